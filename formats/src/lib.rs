@@ -1,0 +1,7 @@
+//! Text to syntax trees and back. This crate knows no engine.
+
+mod diagnostic;
+
+pub mod promela;
+
+pub use diagnostic::{Diagnostic, Position};

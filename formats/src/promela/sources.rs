@@ -1,0 +1,52 @@
+//! The files of one model, and ranges in them.
+
+use crate::Diagnostic;
+
+/// A range of bytes in one of the user's files. What a macro yields has the span of its call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub file: u32,
+    pub start: u32,
+    pub end: u32,
+}
+
+#[derive(Clone, Debug)]
+struct File {
+    name: String,
+    text: String,
+    line_starts: Vec<u32>,
+}
+
+/// The main file and all that it includes.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    files: Vec<File>,
+}
+
+impl Sources {
+    /// Adds a file, and returns the number that its spans carry.
+    pub fn add(&mut self, name: String, text: String) -> u32 {
+        let after_breaks = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
+        let line_starts = std::iter::once(0).chain(after_breaks).collect();
+        self.files.push(File { name, text, line_starts });
+        self.files.len() as u32 - 1
+    }
+
+    pub fn file_name(&self, span: Span) -> &str {
+        &self.files[span.file as usize].name
+    }
+
+    /// The line on which `span` starts, counted from 1.
+    pub fn line(&self, span: Span) -> usize {
+        self.files[span.file as usize].line_starts.partition_point(|&start| start <= span.start)
+    }
+
+    pub fn text(&self, span: Span) -> &str {
+        &self.files[span.file as usize].text[span.start as usize..span.end as usize]
+    }
+
+    pub fn diagnostic(&self, span: Span, message: impl Into<String>) -> Diagnostic {
+        let file = &self.files[span.file as usize];
+        Diagnostic::at(&file.name, file.text.as_bytes(), span.start as usize..span.end as usize, message)
+    }
+}

@@ -1,0 +1,1 @@
+//! Formulas of the regular mu-calculus, their equations, verdicts and evidence.

@@ -1,0 +1,136 @@
+//! Bounds on time, memory and states, which long loops poll.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use crate::Stop;
+
+/// Reading the resident size is a system call, so it is done at most this often.
+const MEMORY_POLL: Duration = Duration::from_millis(2);
+/// Allocations below this size are left to the periodic poll.
+const SMALL_ALLOCATION: usize = 1 << 20;
+
+/// What a job may spend. Clones share one clock. The default is no limit.
+///
+/// Work runs on the current `rayon` pool, which decides the number of threads.
+#[derive(Clone, Debug)]
+pub struct Limits {
+    shared: Arc<Shared>,
+    max_states: u64,
+    /// When the innermost attempt must give way.
+    attempt_deadline: Option<Instant>,
+    cancellations: Vec<Arc<AtomicBool>>,
+}
+
+#[derive(Debug)]
+struct Shared {
+    start: Instant,
+    timeout: Option<Duration>,
+    max_memory: Option<usize>,
+    interrupted: AtomicBool,
+    /// Microseconds after `start`.
+    next_memory_poll: AtomicU64,
+    visited_states: AtomicU64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self::new(None, None)
+    }
+}
+
+impl Limits {
+    /// `max_memory` bounds the resident size of the whole process, in bytes.
+    pub fn new(timeout: Option<Duration>, max_memory: Option<usize>) -> Self {
+        let shared = Shared {
+            start: Instant::now(),
+            timeout,
+            max_memory,
+            interrupted: AtomicBool::new(false),
+            next_memory_poll: AtomicU64::new(0),
+            visited_states: AtomicU64::new(0),
+        };
+        Self { shared: Arc::new(shared), max_states: u64::MAX, attempt_deadline: None, cancellations: Vec::new() }
+    }
+
+    /// The same limits for an attempt in which no search may pass `states` states.
+    #[must_use]
+    pub fn with_max_states(&self, states: u64) -> Self {
+        Self { max_states: self.max_states.min(states), ..self.clone() }
+    }
+
+    /// The same limits for an attempt that gives way after `time`.
+    #[must_use]
+    pub fn with_time_slice(&self, time: Duration) -> Self {
+        let deadlines = [self.attempt_deadline, Instant::now().checked_add(time)];
+        Self { attempt_deadline: deadlines.into_iter().flatten().min(), ..self.clone() }
+    }
+
+    /// The same limits for an attempt that gives way once `cancelled` is set.
+    #[must_use]
+    pub fn with_cancellation(&self, cancelled: Arc<AtomicBool>) -> Self {
+        let mut limits = self.clone();
+        limits.cancellations.push(cancelled);
+        limits
+    }
+
+    /// Ends every job under these limits with [`Stop::Interrupted`].
+    pub fn interrupt(&self) {
+        self.shared.interrupted.store(true, Relaxed);
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.shared.start.elapsed()
+    }
+
+    pub fn max_memory(&self) -> Option<usize> {
+        self.shared.max_memory
+    }
+
+    /// The most states that one search has reported to [`Self::check_states`].
+    pub fn visited_states(&self) -> u64 {
+        self.shared.visited_states.load(Relaxed)
+    }
+
+    /// Reads the clock, so call it once for some thousands of cheap steps.
+    pub fn check(&self) -> Result<(), Stop> {
+        let shared = &*self.shared;
+        let now = Instant::now();
+        let elapsed = now - shared.start;
+        if shared.interrupted.load(Relaxed) {
+            return Err(Stop::Interrupted);
+        }
+        if shared.timeout.is_some_and(|timeout| elapsed >= timeout) {
+            return Err(Stop::Timeout);
+        }
+        let cancelled = self.cancellations.iter().any(|flag| flag.load(Relaxed));
+        if cancelled || self.attempt_deadline.is_some_and(|deadline| now >= deadline) {
+            return Err(Stop::Budget);
+        }
+        if elapsed.as_micros() as u64 >= shared.next_memory_poll.load(Relaxed) {
+            self.check_memory(0)?;
+            shared.next_memory_poll.store((elapsed + MEMORY_POLL).as_micros() as u64, Relaxed);
+        }
+        Ok(())
+    }
+
+    /// As [`Self::check`], for a search that has found `states` states so far.
+    pub fn check_states(&self, states: u64) -> Result<(), Stop> {
+        self.shared.visited_states.fetch_max(states, Relaxed);
+        if states > self.max_states { Err(Stop::Budget) } else { self.check() }
+    }
+
+    /// Fails if `bytes` more would pass the memory limit. Call it before a large allocation.
+    pub fn reserve(&self, bytes: usize) -> Result<(), Stop> {
+        if bytes < SMALL_ALLOCATION { Ok(()) } else { self.check_memory(bytes) }
+    }
+
+    fn check_memory(&self, more: usize) -> Result<(), Stop> {
+        let resident = || memory_stats::memory_stats().map_or(0, |usage| usage.physical_mem);
+        match self.shared.max_memory {
+            Some(max) if resident().saturating_add(more) > max => Err(Stop::Memory),
+            _ => Ok(()),
+        }
+    }
+}

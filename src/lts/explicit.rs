@@ -1,0 +1,118 @@
+//! The explicit LTS: every transition, in flat arrays.
+
+use super::{Batch, Halt, LabelId, LabelTable, Labels, State, Stepper, System};
+
+pub type StateId = u32;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Edge {
+    pub label: LabelId,
+    pub target: StateId,
+}
+
+/// An LTS with fewer than 2^32 states and transitions. Each state's edges are sorted and distinct,
+/// so the hidden ones come first.
+#[derive(Clone, Debug)]
+pub struct Lts {
+    labels: Labels,
+    initial: StateId,
+    /// State `s` has the edges `offsets[s]..offsets[s + 1]`.
+    offsets: Vec<u32>,
+    edges: Vec<Edge>,
+}
+
+impl Lts {
+    /// Takes rows that are already sorted and distinct.
+    pub fn from_rows(labels: Labels, initial: StateId, offsets: Vec<u32>, edges: Vec<Edge>) -> Self {
+        assert!((initial as usize) + 1 < offsets.len() && offsets.last() == Some(&(edges.len() as u32)));
+        let lts = Self { labels, initial, offsets, edges };
+        debug_assert!(lts.states().all(|state| lts.edges(state).is_sorted_by(|a, b| a < b)));
+        lts
+    }
+
+    /// Takes `(source, label, target)` in any order, with repeats.
+    pub fn from_triples(
+        labels: Labels,
+        initial: StateId,
+        states: usize,
+        mut triples: Vec<(StateId, LabelId, StateId)>,
+    ) -> Self {
+        triples.sort_unstable();
+        triples.dedup();
+        let mut offsets = vec![0; states + 1];
+        for &(source, ..) in &triples {
+            offsets[source as usize + 1] += 1;
+        }
+        for state in 0..states {
+            offsets[state + 1] += offsets[state];
+        }
+        let edges = triples.into_iter().map(|(_, label, target)| Edge { label, target }).collect();
+        Self::from_rows(labels, initial, offsets, edges)
+    }
+
+    pub fn labels(&self) -> &Labels {
+        &self.labels
+    }
+
+    pub fn initial(&self) -> StateId {
+        self.initial
+    }
+
+    pub fn state_count(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    pub fn transition_count(&self) -> usize {
+        self.edges.len()
+    }
+
+    pub fn states(&self) -> std::ops::Range<StateId> {
+        0..self.state_count() as StateId
+    }
+
+    #[inline]
+    pub fn edges(&self, state: StateId) -> &[Edge] {
+        &self.edges[self.offsets[state as usize] as usize..self.offsets[state as usize + 1] as usize]
+    }
+
+    /// This LTS as an implicit system, whose state is one word: the id.
+    pub fn as_system(&self) -> LtsSystem<'_> {
+        LtsSystem { lts: self, labels: self.labels.clone().into() }
+    }
+}
+
+pub struct LtsSystem<'a> {
+    lts: &'a Lts,
+    labels: LabelTable,
+}
+
+impl System for LtsSystem<'_> {
+    fn width(&self) -> usize {
+        1
+    }
+
+    fn initial(&self) -> State {
+        Box::new([self.lts.initial.into()])
+    }
+
+    fn stepper(&self) -> Box<dyn Stepper + '_> {
+        Box::new(self.lts)
+    }
+
+    fn labels(&self) -> &LabelTable {
+        &self.labels
+    }
+
+    fn knows_all_labels(&self) -> bool {
+        true
+    }
+}
+
+impl Stepper for &Lts {
+    fn successors(&mut self, state: &[u64], out: &mut Batch) -> Result<(), Halt> {
+        for edge in self.edges(state[0] as StateId) {
+            out.push(edge.label, &[edge.target.into()]);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,138 @@
+//! The implicit system: an initial state and a successor function.
+
+use super::{LabelId, LabelTable};
+
+/// A state, as [`System::width`] words. Two states are the same if their words are.
+pub type State = Box<[u64]>;
+
+/// A labelled transition system that is generated on demand.
+///
+/// The state store drops the bits that never change, so a loose layout costs little memory.
+pub trait System: Sync {
+    /// The number of words in a state, at least 1.
+    fn width(&self) -> usize;
+
+    fn initial(&self) -> State;
+
+    /// A successor function with its own scratch space. Each thread takes one.
+    fn stepper(&self) -> Box<dyn Stepper + '_>;
+
+    /// Holds each label that a stepper has given so far.
+    fn labels(&self) -> &LabelTable;
+
+    /// Whether [`Self::labels`] holds every label from the start.
+    fn knows_all_labels(&self) -> bool {
+        false
+    }
+}
+
+pub trait Stepper: Send {
+    /// Appends the successors of `state` to `out`, always in the same order. Repeats are allowed.
+    ///
+    /// `state` and the rows of `out` may be wider than the system. The extra words belong to a
+    /// wrapper, which sets them afterwards, so wrappers stack without copying states.
+    fn successors(&mut self, state: &[u64], out: &mut Batch) -> Result<(), Halt>;
+}
+
+/// Why a state's successors could not be given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halt {
+    /// A step from this state fails with a run-time error.
+    Fault,
+    /// See [`Stop::Outgrown`](crate::Stop::Outgrown).
+    Outgrown,
+    /// See [`Stop::Capacity`](crate::Stop::Capacity).
+    Capacity(&'static str),
+}
+
+/// Successors, as labels and rows of words. Its memory is reused, so a successor allocates nothing.
+#[derive(Clone, Debug)]
+pub struct Batch {
+    width: usize,
+    labels: Vec<LabelId>,
+    /// At least one row for each label. It never shrinks.
+    words: Vec<u64>,
+}
+
+impl Batch {
+    pub fn new(width: usize) -> Self {
+        Self { width, labels: Vec::new(), words: Vec::new() }
+    }
+
+    #[inline]
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.labels.len()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.labels.is_empty()
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.labels.clear();
+    }
+
+    #[inline]
+    pub fn truncate(&mut self, len: usize) {
+        self.labels.truncate(len);
+    }
+
+    /// Adds a successor that starts as a copy of `state`, and returns that copy to be changed.
+    /// `state` must not be wider than the batch.
+    #[inline]
+    pub fn push(&mut self, label: LabelId, state: &[u64]) -> &mut [u64] {
+        let start = self.labels.len() * self.width;
+        if self.words.len() < start + self.width {
+            self.words.resize(2 * (start + self.width), 0);
+        }
+        self.labels.push(label);
+        let row = &mut self.words[start..start + self.width][..state.len()];
+        row.copy_from_slice(state);
+        row
+    }
+
+    /// Copies successor `from` over successor `to`, for a wrapper that drops some.
+    #[inline]
+    pub fn copy_row(&mut self, from: usize, to: usize) {
+        self.labels[to] = self.labels[from];
+        self.words.copy_within(from * self.width..(from + 1) * self.width, to * self.width);
+    }
+
+    #[inline]
+    pub fn labels(&self) -> &[LabelId] {
+        &self.labels
+    }
+
+    #[inline]
+    pub fn labels_mut(&mut self) -> &mut [LabelId] {
+        &mut self.labels
+    }
+
+    #[inline]
+    pub fn state(&self, index: usize) -> &[u64] {
+        &self.words[index * self.width..][..self.width]
+    }
+
+    #[inline]
+    pub fn state_mut(&mut self, index: usize) -> &mut [u64] {
+        &mut self.words[index * self.width..][..self.width]
+    }
+
+    /// All the rows, end to end.
+    #[inline]
+    pub fn words(&self) -> &[u64] {
+        &self.words[..self.labels.len() * self.width]
+    }
+
+    #[inline]
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (LabelId, &[u64])> {
+        self.labels.iter().copied().zip(self.words.chunks_exact(self.width))
+    }
+}
