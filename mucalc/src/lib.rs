@@ -1,1 +1,3 @@
-//! Formulas of the regular mu-calculus, their equations, verdicts and evidence.
+//! The regular mu-calculus: formulas, equations, verdicts and evidence.
+
+pub mod posix;
