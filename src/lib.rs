@@ -2,10 +2,15 @@
 
 mod error;
 mod limits;
+mod strategy;
 
+pub mod cli;
 pub mod diagnose;
+pub mod files;
 pub mod lts;
+pub mod model;
 
 pub use error::{Error, Result, Stop};
 pub use formats::Diagnostic;
 pub use limits::Limits;
+pub use strategy::Strategy;

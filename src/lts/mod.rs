@@ -1,11 +1,15 @@
 //! The two types that carry everything, the implicit [`System`] and the explicit [`Lts`], and their labels.
 
+mod events;
 mod explicit;
 mod label;
 mod path;
+mod relabel;
 mod system;
 
+pub use events::{EVENT_SEPARATOR, events};
 pub use explicit::{Edge, Lts, LtsSystem, StateId};
 pub use label::{LabelId, LabelTable, Labels};
 pub use path::{Path, Run};
+pub use relabel::{Relabelled, Relabelling};
 pub use system::{Batch, Halt, State, Stepper, System};

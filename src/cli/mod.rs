@@ -1,0 +1,46 @@
+//! The command line. Each command is one file with `Args` and `run`, and one line in each list here.
+
+mod options;
+mod outcome;
+mod session;
+mod terminal;
+
+mod simulate;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+pub use options::{CommonOptions, ModelOptions, SearchOptions, parse_define};
+pub use outcome::{Abort, Outcome, Verdict};
+pub use session::{Session, attempt};
+pub use terminal::{note, warn};
+
+#[derive(Parser)]
+#[command(name = "synvec", version, about)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: CommonOptions,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a model at random, by hand, or along a saved trace
+    Simulate(simulate::Args),
+}
+
+impl Command {
+    fn run(&self, session: &Session) -> Result<Outcome, Abort> {
+        match self {
+            Self::Simulate(args) => simulate::run(args, session),
+        }
+    }
+}
+
+/// Runs the command that the process was given.
+pub fn main() -> ExitCode {
+    let Cli { command, common } = Cli::parse();
+    Session::run(common, move |session| command.run(session))
+}

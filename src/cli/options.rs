@@ -1,0 +1,127 @@
+//! The options that commands share.
+
+use std::num::NonZeroU16;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bytesize::ByteSize;
+
+use super::warn;
+use crate::model::{Format, LoadOptions, Model};
+use crate::{Diagnostic, Result, Strategy};
+
+/// How to read a model.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Model")]
+pub struct ModelOptions {
+    /// The model's format, where its extension does not tell
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    pub from: Option<Format>,
+    /// Set a Promela macro, or a parameter of a network or formula; NAME alone is 1
+    #[arg(short = 'D', long = "define", value_name = "NAME=VALUE", value_parser = parse_define)]
+    pub defines: Vec<(String, String)>,
+    /// An FC2 instantiation file; -D overrides it
+    #[arg(long, value_name = "FILE")]
+    pub instance: Option<PathBuf>,
+    /// An FC2 file that fills stubs
+    #[arg(long = "link", value_name = "FILE")]
+    pub links: Vec<PathBuf>,
+    /// Rename the events that match, before hiding; TEXT may use $1
+    #[arg(long, value_name = "REGEX=TEXT")]
+    pub rename: Vec<String>,
+    /// Hide the events that match
+    #[arg(long, value_name = "REGEX")]
+    pub hide: Vec<String>,
+    /// Hide the events that do not match
+    #[arg(long, value_name = "REGEX")]
+    pub keep: Vec<String>,
+    /// Make each change of this Promela global an event
+    #[arg(long, value_name = "NAME")]
+    pub observe: Vec<String>,
+    /// The label that AUT files use for the hidden action
+    #[arg(long, value_name = "NAME")]
+    pub hidden_label: Option<String>,
+}
+
+impl ModelOptions {
+    pub fn to_load_options(&self) -> LoadOptions {
+        let Self { from, defines, instance, links, rename, hide, keep, observe, hidden_label } = self.clone();
+        let (format, ltl_formula) = (from, None);
+        LoadOptions { format, defines, instance, links, observe, hidden_label, rename, hide, keep, ltl_formula }
+    }
+
+    /// Loads a model that is the only user of `-D`.
+    pub fn load(&self, path: &Path) -> Result<Model> {
+        let model = Self::load_with(path, &self.to_load_options())?;
+        model.refuse_unused_defines(|_| false)?;
+        Ok(model)
+    }
+
+    /// Loads a model and prints its warnings. [`Model::refuse_unused_defines`] is left to the caller.
+    pub fn load_with(path: &Path, options: &LoadOptions) -> Result<Model> {
+        let model = Model::load(path, options)?;
+        model.warnings().iter().for_each(warn);
+        Ok(model)
+    }
+}
+
+/// How to cover a model's states.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Search")]
+pub struct SearchOptions {
+    /// How to cover the states; the verdict never depends on it
+    #[arg(long, value_enum, default_value_t)]
+    strategy: Strategy,
+    /// Use no state-space reduction, and give shortest paths
+    #[arg(long)]
+    pub literal: bool,
+}
+
+impl SearchOptions {
+    /// The strategy that was asked for. With `--literal`, `auto` is `on-the-fly`.
+    pub fn strategy(&self) -> Result<Strategy, Diagnostic> {
+        match self.strategy {
+            Strategy::Compositional if self.literal => {
+                Err(Diagnostic::new("--literal forbids the reductions that --strategy compositional makes"))
+            }
+            Strategy::Auto if self.literal => Ok(Strategy::OnTheFly),
+            Strategy::Symbolic => Err(Diagnostic::new("--strategy symbolic is not built yet")),
+            strategy => Ok(strategy),
+        }
+    }
+}
+
+/// What every command takes.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Limits and output")]
+pub struct CommonOptions {
+    /// The number of threads [default: every core]
+    #[arg(long, global = true, value_name = "N")]
+    pub threads: Option<NonZeroU16>,
+    /// End as inconclusive past this much memory, such as 500M or 8G [default: what is free]
+    #[arg(long, global = true, value_name = "SIZE")]
+    pub max_memory: Option<ByteSize>,
+    /// End as inconclusive past this time
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = parse_seconds)]
+    pub timeout: Option<Duration>,
+    /// Save the counterexample, for `simulate --replay`
+    #[arg(long, global = true, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
+    /// Print one JSON object, and nothing else, on standard output
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+/// Reads the argument of `-D`. The name may be that of a macro with parameters, as in `f(x)=x+1`.
+pub fn parse_define(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+    if !name.trim().starts_with(|first: char| first.is_alphabetic() || first == '_') {
+        return Err("expected NAME or NAME=VALUE");
+    }
+    Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.ok_or("expected a number of seconds")
+}

@@ -1,0 +1,290 @@
+//! Runs and states as text for a terminal.
+
+use std::borrow::Cow;
+use std::fmt::{self, Display, Formatter};
+use std::ops::Range;
+
+use super::{Action, Counterexample, End, Ending, FailureKind, Location, Participant, Snapshot, Step, Valuation};
+
+/// A run of more than this many steps shows only [`STEPS_AT_A_MARK`] around its start, loop and end.
+const STEPS_IN_FULL: usize = 300;
+const STEPS_AT_A_MARK: usize = 40;
+/// How many items a list shows: actions of a step, participants, or what one of them waits for.
+const LIST_LENGTH: usize = 24;
+const VALUES_LENGTH: usize = 100;
+/// A longer name or location overflows its column instead of widening it.
+const WIDEST_COLUMN: usize = 36;
+const LINE_WIDTH: usize = 100;
+
+/// `text` with its control characters escaped, apart from line breaks and tabs.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| {
+        c.is_control() && !matches!(c, '\n' | '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    text.chars().map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// "1 step", "2 steps".
+pub fn counted(count: impl Display, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+impl Display for Location {
+    /// Only the file's own name, since its folder would repeat on every line.
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file.rsplit(['/', '\\']).next().unwrap_or_default(), self.line)
+    }
+}
+
+impl Display for Valuation {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{} = {}", self.name, self.value)
+    }
+}
+
+impl Display for Ending {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Deadlock => "deadlock",
+            Self::ValidEnd => "valid end state",
+        })
+    }
+}
+
+impl Display for FailureKind {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Assertion => "failed assertion",
+            Self::RunTimeError => "run-time error",
+        })
+    }
+}
+
+/// The widths that line up a list of steps.
+#[derive(Clone, Copy, Debug)]
+pub struct Columns {
+    number: usize,
+    actor: usize,
+    location: usize,
+}
+
+impl Columns {
+    /// Fits `actions`, and step numbers up to `last_number`.
+    pub fn fitting<'a>(last_number: usize, actions: impl IntoIterator<Item = &'a Action>) -> Self {
+        let mut columns = Self { number: last_number.to_string().len() + 2, actor: 0, location: 0 };
+        actions.into_iter().for_each(|action| columns.widen(action));
+        columns
+    }
+
+    pub fn widen(&mut self, action: &Action) {
+        let location = action.location.as_ref().map_or(0, |location| location.to_string().chars().count() + 2);
+        self.actor = self.actor.max(action.actor.chars().count() + 2).min(WIDEST_COLUMN);
+        self.location = self.location.max(location).min(WIDEST_COLUMN);
+    }
+
+    fn row(self, f: &mut Formatter<'_>, number: &str, actor: &str, action: &Action) -> fmt::Result {
+        let cell = |text: &str| if text.is_empty() { String::new() } else { format!("{text}  ") };
+        let (actor, location) = (cell(actor), action.location.as_ref().map(|at| cell(&at.to_string())));
+        let Self { number: n, actor: a, location: l } = self;
+        let text = Vec::from_iter(action.text.lines().map(str::trim)).join(" ");
+        write!(f, "{number:>n$}  {actor:a$}{:l$}{text}", location.unwrap_or_default())?;
+        match &action.states {
+            Some((before, after)) => writeln!(f, "  ({before} -> {after})"),
+            None => writeln!(f),
+        }
+    }
+
+    /// The lines that tell `step`.
+    pub fn step(self, number: impl Display, step: &Step) -> impl Display {
+        fmt::from_fn(move |f| {
+            let (mut number, width) = (number.to_string(), self.number);
+            // A step in source code is known by its statements, and any other by its label.
+            let in_source = step.actions.iter().any(|action| action.location.is_some()) && step.vector.is_none();
+            let mut details = Vec::from_iter(step.changes.iter().map(Valuation::to_string));
+            if !in_source {
+                write!(f, "{:>width$}  {}", std::mem::take(&mut number), step.label)?;
+                match &step.vector {
+                    Some(vector) => writeln!(f, "  by {vector}")?,
+                    None if step.actions.is_empty() && details.len() == 1 => writeln!(f, "  ({})", details.remove(0))?,
+                    None => writeln!(f)?,
+                }
+            } else if step.label != "tau" {
+                details.insert(0, format!("[{}]", step.label));
+            }
+            let columns = if in_source { self } else { Self { number: width + 2, ..self } };
+            let indent = columns.number + 4 + self.actor + self.location;
+            // The last action stays, since it is the one that fails or that hands over.
+            let skipped = LIST_LENGTH - 1..step.actions.len().saturating_sub(1).max(LIST_LENGTH - 1);
+            let mut previous = None;
+            for (index, action) in step.actions.iter().enumerate().filter(|(index, _)| !skipped.contains(index)) {
+                if index == skipped.end && !skipped.is_empty() {
+                    writeln!(f, "{:width$}  ... {}", "", counted(skipped.len(), "more action"))?;
+                }
+                let actor = if previous.replace(&action.actor) == Some(&action.actor) { "" } else { &action.actor };
+                columns.row(f, &std::mem::take(&mut number), actor, action)?;
+            }
+            write_wrapped(f, indent, &details)?;
+            step.output.lines().try_for_each(|line| writeln!(f, "{:indent$}prints: {line}", ""))
+        })
+    }
+}
+
+/// Writes `items` with commas, on as few lines as fit.
+fn write_wrapped(f: &mut Formatter<'_>, indent: usize, items: &[String]) -> fmt::Result {
+    let more = items.len().checked_sub(VALUES_LENGTH + 1).map(|over| format!("and {} more", over + 1));
+    let mut line = String::new();
+    for item in items.iter().take(VALUES_LENGTH).chain(&more) {
+        if !line.is_empty() && indent.min(LINE_WIDTH / 2) + line.len() + item.len() > LINE_WIDTH {
+            writeln!(f, "{:indent$}{},", "", std::mem::take(&mut line))?;
+        }
+        line += if line.is_empty() { "" } else { ", " };
+        line += item;
+    }
+    if line.is_empty() { Ok(()) } else { writeln!(f, "{:indent$}{line}", "") }
+}
+
+impl Participant {
+    fn title(&self) -> String {
+        self.state.as_ref().map_or_else(|| self.name.clone(), |state| format!("{} in {state}", self.name))
+    }
+}
+
+/// Who stands where, and what each could do next.
+fn write_offers(f: &mut Formatter<'_>, participants: &[&Participant], verb: &str) -> fmt::Result {
+    let shown = &participants[..participants.len().min(LIST_LENGTH)];
+    let mut columns = Columns { number: 0, ..Columns::fitting(0, shown.iter().flat_map(|one| &one.offers)) };
+    columns.actor = shown.iter().map(|one| one.title().chars().count() + 2).max().unwrap_or(0).min(WIDEST_COLUMN);
+    for participant in shown {
+        let title = participant.title();
+        if participant.offers.is_empty() {
+            let text = if participant.at_rest { "has finished" } else { "has no action left" };
+            columns.row(f, "", &title, &Action { text: text.to_owned(), ..Action::default() })?;
+        }
+        for (index, offer) in participant.offers.iter().take(LIST_LENGTH).enumerate() {
+            let (title, verb) = if index == 0 { (title.as_str(), verb) } else { ("", "or") };
+            let text = format!("{verb} {}", offer.text);
+            columns.row(f, "", title, &Action { text, location: offer.location.clone(), ..Action::default() })?;
+        }
+        write_rest(f, columns.actor + 2, participant.offers.len())?;
+    }
+    write_rest(f, 2, participants.len())
+}
+
+fn write_rest(f: &mut Formatter<'_>, indent: usize, total: usize) -> fmt::Result {
+    if total > LIST_LENGTH { writeln!(f, "{:indent$}... and {} more", "", total - LIST_LENGTH) } else { Ok(()) }
+}
+
+impl Snapshot {
+    fn write_values(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if !self.values.is_empty() {
+            writeln!(f, "Values:")?;
+        }
+        write_wrapped(f, 2, &Vec::from_iter(self.values.iter().map(Valuation::to_string)))
+    }
+
+    fn write_stuck(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (resting, stuck): (Vec<_>, Vec<_>) = self.participants.iter().partition(|one| one.at_rest);
+        write_offers(f, &stuck, "waits for")?;
+        if !resting.is_empty() {
+            writeln!(f, "At rest:")?;
+        }
+        write_offers(f, &resting, "waits for")
+    }
+}
+
+impl Display for Snapshot {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write_offers(f, &Vec::from_iter(&self.participants), "is before")?;
+        self.write_values(f)
+    }
+}
+
+impl Counterexample {
+    /// The line that heads the run.
+    pub fn headline(&self) -> String {
+        let length = match self.end {
+            End::Loop { start } => format!("{}, then a loop of {}", counted(start, "step"), self.steps.len() - start),
+            _ if self.steps.is_empty() => "in the initial state".to_owned(),
+            _ => format!("after {}", counted(self.steps.len(), "step")),
+        };
+        format!("{}, {length}", self.claim)
+    }
+
+    fn loop_start(&self) -> Option<usize> {
+        if let End::Loop { start } = self.end { Some(start) } else { None }
+    }
+
+    /// The ranges of steps that a reader gets to see.
+    fn excerpts(&self, in_full: bool) -> Vec<Range<usize>> {
+        let length = self.steps.len();
+        let reach = if in_full || length <= STEPS_IN_FULL { length } else { STEPS_AT_A_MARK };
+        let mut excerpts = Vec::<Range<usize>>::new();
+        for mark in [Some(0), self.loop_start(), Some(length)].into_iter().flatten() {
+            let around = mark.saturating_sub(reach)..length.min(mark + reach);
+            match excerpts.last_mut() {
+                Some(last) if last.end >= around.start => last.end = around.end,
+                _ => excerpts.push(around),
+            }
+        }
+        excerpts
+    }
+
+    /// The steps. Unless `in_full`, most of a very long run is left out.
+    pub fn display_steps(&self, in_full: bool) -> impl Display {
+        fmt::from_fn(move |f| {
+            let excerpts = self.excerpts(in_full);
+            let shown = excerpts.iter().flat_map(|excerpt| &self.steps[excerpt.clone()]);
+            let columns = Columns::fitting(self.steps.len(), shown.flat_map(|traced| &traced.step.actions));
+            let mut next = 0;
+            for index in excerpts.into_iter().flatten() {
+                if index > next {
+                    let left_out = counted(index - next, "step");
+                    writeln!(
+                        f,
+                        "  ... {left_out} left out: save the run with --trace, and `simulate --replay` shows all"
+                    )?;
+                }
+                if Some(index) == self.loop_start() {
+                    writeln!(f, "  -- the loop starts here --")?;
+                }
+                write!(f, "{}", columns.step(index + 1, &self.steps[index].step))?;
+                next = index + 1;
+            }
+            Ok(())
+        })
+    }
+
+    /// How the run ends: who is stuck, what fails, or where the loop closes.
+    pub fn display_end(&self) -> impl Display {
+        fmt::from_fn(move |f| {
+            match &self.end {
+                End::Open => {}
+                End::Loop { start } => writeln!(f, "  -- back to step {}, for ever --", start + 1)?,
+                End::Failure { failure } => {
+                    writeln!(f, "The next step fails ({}): {}", failure.kind, failure.cause)?;
+                    let number = self.steps.len() + 1;
+                    write!(f, "{}", Columns::fitting(number, &failure.step.actions).step(number, &failure.step))?;
+                }
+                End::Stuck { ending, repeats } => {
+                    f.write_str(match ending {
+                        Ending::Deadlock => "Deadlock: no step is possible.",
+                        Ending::ValidEnd => "Valid end state: every process has finished or stands at an end label.",
+                    })?;
+                    writeln!(f, "{}", if *repeats { " The run stays in this state for ever." } else { "" })?;
+                    self.last_state.write_stuck(f)?;
+                }
+            }
+            self.last_state.write_values(f)
+        })
+    }
+}
+
+impl Display for Counterexample {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "Trace: {}\n{}{}", self.headline(), self.display_steps(false), self.display_end())
+    }
+}

@@ -1,0 +1,201 @@
+//! Renaming and hiding of events.
+
+use std::borrow::Cow;
+
+use bstr::{BString, ByteSlice};
+use regex::Regex;
+
+use super::{Batch, EVENT_SEPARATOR, Edge, Halt, LabelId, LabelTable, Labels, Lts, State, Stepper, System, events};
+use crate::Diagnostic;
+
+/// A map from labels to labels, which works on each event: first renaming, then hiding.
+#[derive(Clone, Debug, Default)]
+pub struct Relabelling {
+    /// The first rule that matches applies.
+    rename: Vec<(Regex, String)>,
+    hide: Vec<Regex>,
+    /// If there are any, an event that matches none is hidden.
+    keep: Vec<Regex>,
+}
+
+impl Relabelling {
+    /// Takes the arguments of `--rename`, `--hide` and `--keep`.
+    pub fn new(rename: &[String], hide: &[String], keep: &[String]) -> Result<Self, Diagnostic> {
+        Ok(Self {
+            rename: rename.iter().map(|rule| rename_rule(rule)).collect::<Result<_, _>>()?,
+            hide: hide.iter().map(|pattern| whole_event("--hide", pattern)).collect::<Result<_, _>>()?,
+            keep: keep.iter().map(|pattern| whole_event("--keep", pattern)).collect::<Result<_, _>>()?,
+        })
+    }
+
+    pub fn is_identity(&self) -> bool {
+        self.rename.is_empty() && self.hide.is_empty() && self.keep.is_empty()
+    }
+
+    /// The new text of `label`, which is `tau` if no event is left.
+    pub fn apply(&self, label: impl AsRef<[u8]>) -> BString {
+        if self.is_identity() {
+            return label.as_ref().into();
+        }
+        let renamed = events(label.as_ref()).map(|event| self.renamed(event));
+        let left: Vec<_> = renamed.filter(|event| self.is_visible(event)).collect();
+        if left.is_empty() { "tau".into() } else { bstr::join(EVENT_SEPARATOR, left).into() }
+    }
+
+    /// A copy of `lts` with the new labels. States keep their numbers.
+    pub fn apply_to_lts(&self, lts: &Lts) -> Lts {
+        let mut labels = Labels::default();
+        let image: Vec<_> = lts.labels().iter().map(|(_, text)| labels.intern(self.apply(text))).collect();
+        let (mut offsets, mut edges, mut row) = (vec![0], Vec::with_capacity(lts.transition_count()), Vec::new());
+        for state in lts.states() {
+            row.extend(lts.edges(state).iter().map(|&edge| Edge { label: image[edge.label.index()], ..edge }));
+            row.sort_unstable();
+            row.dedup();
+            edges.append(&mut row);
+            offsets.push(edges.len() as u32);
+        }
+        Lts::from_rows(labels, lts.initial(), offsets, edges)
+    }
+
+    fn renamed<'a>(&self, event: &'a [u8]) -> Cow<'a, [u8]> {
+        let text = event.to_str_lossy();
+        match self.rename.iter().find(|(pattern, _)| pattern.is_match(&text)) {
+            Some((pattern, replacement)) => pattern.replace(&text, replacement).into_owned().into_bytes().into(),
+            None => event.into(),
+        }
+    }
+
+    fn is_visible(&self, event: &[u8]) -> bool {
+        let text = event.to_str_lossy();
+        let any = |patterns: &[Regex]| patterns.iter().any(|pattern| pattern.is_match(&text));
+        text != "tau" && !any(&self.hide) && (self.keep.is_empty() || any(&self.keep))
+    }
+}
+
+fn whole_event(option: &str, pattern: &str) -> Result<Regex, Diagnostic> {
+    // The pattern is first compiled alone, so that `a)|(b` is an error and not a way out of the anchors.
+    Regex::new(pattern)
+        .and_then(|_| Regex::new(&format!(r"\A(?s:{pattern})\z")))
+        .map_err(|error| Diagnostic::new(format!("bad pattern for {option}: {error}")))
+}
+
+/// Splits `REGEX=TEXT` at the last `=` without a backslash, since events such as `x=5` hold one too.
+fn rename_rule(rule: &str) -> Result<(Regex, String), Diagnostic> {
+    let split = rule.rmatch_indices('=').map(|(at, _)| at).find(|&at| !rule[..at].ends_with('\\'));
+    let Some(at) = split.filter(|at| at + 1 < rule.len()) else {
+        return Err(Diagnostic::new(format!("--rename takes REGEX=TEXT, not `{rule}`")));
+    };
+    // `regex` would read `$1_ok` as a group named `1_ok`.
+    let group = Regex::new(r"\$([0-9]+)").expect("a valid pattern");
+    let text = group.replace_all(&rule[at + 1..], "$${${1}}").replace(r"\=", "=");
+    Ok((whole_event("--rename", &rule[..at])?, text))
+}
+
+/// A system seen through a [`Relabelling`]. It has the same states, and the same order of successors.
+pub struct Relabelled<'a, S: ?Sized> {
+    inner: Box<S>,
+    relabelling: &'a Relabelling,
+    labels: LabelTable,
+}
+
+impl<'a, S: System + ?Sized> Relabelled<'a, S> {
+    pub fn new(inner: Box<S>, relabelling: &'a Relabelling) -> Self {
+        let labels = LabelTable::default();
+        if inner.knows_all_labels() {
+            for (_, text) in inner.labels().read().iter() {
+                labels.intern(relabelling.apply(text));
+            }
+        }
+        Self { inner, relabelling, labels }
+    }
+
+    pub fn inner(&self) -> &S {
+        &self.inner
+    }
+
+    pub fn relabelling(&self) -> &Relabelling {
+        self.relabelling
+    }
+}
+
+impl<S: System + ?Sized> System for Relabelled<'_, S> {
+    fn width(&self) -> usize {
+        self.inner.width()
+    }
+
+    fn initial(&self) -> State {
+        self.inner.initial()
+    }
+
+    fn stepper(&self) -> Box<dyn Stepper + '_> {
+        Box::new(RelabelledStepper { system: self, inner: self.inner.stepper(), image: Vec::new() })
+    }
+
+    fn labels(&self) -> &LabelTable {
+        &self.labels
+    }
+
+    fn knows_all_labels(&self) -> bool {
+        self.inner.knows_all_labels()
+    }
+}
+
+struct RelabelledStepper<'a, S: ?Sized> {
+    system: &'a Relabelled<'a, S>,
+    inner: Box<dyn Stepper + 'a>,
+    /// The new id of each inner label that this thread has met.
+    image: Vec<Option<LabelId>>,
+}
+
+impl<S: System + ?Sized> Stepper for RelabelledStepper<'_, S> {
+    fn successors(&mut self, state: &[u64], out: &mut Batch) -> Result<(), Halt> {
+        let first = out.len();
+        let result = self.inner.successors(state, out);
+        let Relabelled { inner, relabelling, labels } = self.system;
+        for label in &mut out.labels_mut()[first..] {
+            if self.image.len() <= label.index() {
+                self.image.resize(label.index() + 1, None);
+            }
+            let relabel = || labels.intern(relabelling.apply(inner.labels().text(*label)));
+            *label = *self.image[label.index()].get_or_insert_with(relabel);
+        }
+        result
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn relabelling(rename: &[&str], hide: &[&str], keep: &[&str]) -> Result<Relabelling, Diagnostic> {
+        let [rename, hide, keep] = [rename, hide, keep].map(|list| Vec::from_iter(list.iter().map(|s| s.to_string())));
+        Relabelling::new(&rename, &hide, &keep)
+    }
+
+    #[test]
+    fn renames_then_hides_whole_events() {
+        let map = relabelling(&[r"get\((\d)\)=$1_ok", "x=1=on", "a=b", "b=c", r"y=y\=0"], &["b", "c.f"], &[]).unwrap();
+        assert_eq!(map.apply("get(3) ; a ; x=1 ; b ; bb ; y"), "3_ok ; on ; c ; bb ; y=0");
+        assert_eq!(map.apply("a ; a"), "tau");
+        assert_eq!(map.apply(b"c\xe4f ; d\xe4"), &b"d\xe4"[..]);
+        assert_eq!(relabelling(&[".*=a"], &[], &[]).unwrap().apply("tau"), "tau");
+        assert_eq!(relabelling(&[], &["b"], &["a|b", "c"]).unwrap().apply("a ; b ; c ; ab"), "a ; c");
+    }
+
+    #[test]
+    fn refuses_bad_rules() {
+        assert!(relabelling(&["a"], &[], &[]).is_err());
+        assert!(relabelling(&[], &["a)|(b"], &[]).is_err());
+    }
+
+    #[test]
+    fn the_wrapper_keeps_successors_and_the_copy_merges_them() {
+        let mut labels = Labels::default();
+        let triples = ["a", "b", "c"].map(|text| (0, labels.intern(text), 0)).to_vec();
+        let (lts, map) = (Lts::from_triples(labels, 0, 1, triples), relabelling(&[], &["b|c"], &[]).unwrap());
+        assert_eq!(map.apply_to_lts(&lts).transition_count(), 2);
+        let (system, mut batch) = (Relabelled::new(Box::new(lts.as_system()), &map), Batch::new(1));
+        system.stepper().successors(&[0], &mut batch).unwrap();
+        assert_eq!(Vec::from_iter(batch.labels().iter().map(|&id| system.labels().text(id))), ["a", "tau", "tau"]);
+    }
+}

@@ -1,0 +1,184 @@
+//! Any input, loaded and ready to be searched.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::diagnose::Explain;
+use crate::lts::{Lts, Relabelled, Relabelling};
+use crate::{Diagnostic, Limits, Result, Stop, files};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    #[value(alias = "pml")]
+    Promela,
+    Fc2,
+    Exp,
+    Aut,
+}
+
+impl Format {
+    /// The format that the extension of `path` names.
+    pub fn of(path: &Path) -> Option<Self> {
+        match files::format_extension(path)?.as_str() {
+            "pml" | "pm" | "prom" | "promela" | "spin" => Some(Self::Promela),
+            "fc2" => Some(Self::Fc2),
+            "exp" => Some(Self::Exp),
+            "aut" => Some(Self::Aut),
+            _ => None,
+        }
+    }
+}
+
+/// All that decides, beside the file, which system a model is. A saved trace keeps a copy.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LoadOptions {
+    pub format: Option<Format>,
+    /// Promela macros or parameters. Of two with one name, the later holds.
+    pub defines: Vec<(String, String)>,
+    pub instance: Option<PathBuf>,
+    pub links: Vec<PathBuf>,
+    pub observe: Vec<String>,
+    pub hidden_label: Option<String>,
+    pub rename: Vec<String>,
+    pub hide: Vec<String>,
+    pub keep: Vec<String>,
+    /// An LTL formula, which a Promela model gets as its last `ltl` block.
+    pub ltl_formula: Option<String>,
+}
+
+/// A model as its file gives it, before any relabelling.
+pub enum Source {
+    Flat(Lts),
+}
+
+/// What the reader of a format gives.
+struct Loaded {
+    source: Source,
+    /// The model's own parameters, with their values.
+    parameters: IndexMap<String, String>,
+    warnings: Vec<Diagnostic>,
+}
+
+impl From<Source> for Loaded {
+    fn from(source: Source) -> Self {
+        Self { source, parameters: IndexMap::new(), warnings: Vec::new() }
+    }
+}
+
+pub struct Model {
+    name: String,
+    format: Format,
+    options: LoadOptions,
+    relabelling: Relabelling,
+    loaded: Loaded,
+}
+
+impl Model {
+    pub fn load(path: &Path, options: &LoadOptions) -> Result<Self> {
+        let relabelling = Relabelling::new(&options.rename, &options.hide, &options.keep)?;
+        let format = options.format.or_else(|| Format::of(path)).ok_or_else(|| {
+            Diagnostic::new(format!("cannot tell the format of {} from its name", path.display()))
+                .with_help("give --from promela, fc2, exp or aut")
+        })?;
+        refuse_foreign_options(format, options)?;
+        let input = files::read(path)?;
+        let name = input.name.clone();
+        let unbuilt = |what: &str| Err::<Loaded, _>(Diagnostic::new(format!("{name}: {what} cannot be read yet")));
+        let loaded = match format {
+            Format::Promela => unbuilt("Promela")?,
+
+            Format::Fc2 => unbuilt("FC2")?,
+            Format::Exp => unbuilt("EXP")?,
+
+            Format::Aut => unbuilt("AUT")?,
+        };
+        Ok(Self { name, format, options: options.clone(), relabelling, loaded })
+    }
+
+    /// A model that is this flat LTS.
+    pub fn from_lts(name: &str, lts: Lts) -> Self {
+        let (options, relabelling) = Default::default();
+        Self { name: name.to_owned(), format: Format::Aut, options, relabelling, loaded: Source::Flat(lts).into() }
+    }
+
+    /// What messages call the model's file.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    pub fn options(&self) -> &LoadOptions {
+        &self.options
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.loaded.source
+    }
+
+    pub fn relabelling(&self) -> &Relabelling {
+        &self.relabelling
+    }
+
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.loaded.warnings
+    }
+
+    /// The model's own parameters, and each `-D`.
+    pub fn parameters(&self) -> IndexMap<String, String> {
+        self.options.defines.iter().cloned().chain(self.loaded.parameters.clone()).collect()
+    }
+
+    /// Fails on a `-D` that neither the model nor, by `used_elsewhere`, a formula uses. In Promela
+    /// any name may be defined.
+    pub fn refuse_unused_defines(&self, used_elsewhere: impl Fn(&str) -> bool) -> Result<(), Diagnostic> {
+        let own = &self.loaded.parameters;
+        let is_used = |name: &str| self.format == Format::Promela || own.contains_key(name) || used_elsewhere(name);
+        let Some((name, _)) = self.options.defines.iter().find(|(name, _)| !is_used(name)) else { return Ok(()) };
+        let names = Vec::from_iter(own.keys().map(String::as_str)).join(", ");
+        let help = format!("the parameters of {} are: {}", self.name, if own.is_empty() { "none" } else { &names });
+        Err(Diagnostic::new(format!("nothing uses the parameter `{name}` that -D sets")).with_help(help))
+    }
+
+    /// The literal system, relabelled.
+    pub fn system(&self) -> Box<dyn Explain + '_> {
+        self.relabel(match self.source() {
+            Source::Flat(lts) => Box::new(lts.as_system()),
+        })
+    }
+
+    /// Puts the model's relabelling around `system`, unless it changes nothing.
+    pub fn relabel<'a>(&'a self, system: Box<dyn Explain + 'a>) -> Box<dyn Explain + 'a> {
+        if self.relabelling.is_identity() { system } else { Box::new(Relabelled::new(system, &self.relabelling)) }
+    }
+
+    /// The literal, relabelled LTS. That of a flat file keeps any states that cannot be reached.
+    pub fn to_lts(&self, limits: &Limits) -> Result<Cow<'_, Lts>, Stop> {
+        limits.check()?;
+        match self.source() {
+            Source::Flat(lts) if self.relabelling.is_identity() => Ok(Cow::Borrowed(lts)),
+            Source::Flat(lts) => Ok(Cow::Owned(self.relabelling.apply_to_lts(lts))),
+        }
+    }
+}
+
+/// An option that the format would ignore is an error, since the user expects it to have an effect.
+fn refuse_foreign_options(format: Format, options: &LoadOptions) -> Result<(), Diagnostic> {
+    let uses = [
+        ("--observe", !options.observe.is_empty(), Format::Promela, "Promela"),
+        ("--ltl-formula", options.ltl_formula.is_some(), Format::Promela, "Promela"),
+        ("--instance", options.instance.is_some(), Format::Fc2, "FC2"),
+        ("--link", !options.links.is_empty(), Format::Fc2, "FC2"),
+    ];
+    match uses.into_iter().find(|&(_, given, owner, _)| given && owner != format) {
+        Some((option, _, _, owner)) => Err(Diagnostic::new(format!("{option} applies only to {owner} models"))),
+        None => Ok(()),
+    }
+}
