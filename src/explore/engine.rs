@@ -1,0 +1,269 @@
+//! Parallel breadth-first search, in rounds.
+//!
+//! In a round, lanes expand consecutive ranges of the queue; then each shard looks up the successors
+//! that it owns; then the new ones join the queue in the order in which they were generated. So states
+//! get the numbers that one thread would give them, and no memory is written by two threads.
+
+use rayon::prelude::*;
+
+use super::lane::{Lane, Pause};
+use super::queue::Queue;
+use super::store::{Codec, Findings, Probe, Shard, hash, owner};
+use super::{Counts, Goal};
+use crate::lts::{State, StateId, System};
+use crate::{Limits, Stop};
+
+/// A lane's keys should fit the second cache several times over.
+const LANE_WORDS: u64 = 6 << 10;
+const LANES_PER_THREAD: usize = 6;
+/// Less work than this is not worth waking another thread for.
+const MIN_PARALLEL_WORDS: u64 = 1 << 10;
+/// Until this many states, one shard holds them all.
+const MIN_SHARDED_STATES: u64 = 1 << 11;
+/// Building the store anew doubles its memory for a moment, so a larger one is not tidied.
+const MAX_TIDIED_STATES: u64 = 1 << 20;
+
+/// A shard, and what it found in the last round.
+pub struct Owner {
+    shard: Shard,
+    /// By lane.
+    pub findings: Vec<Findings>,
+    /// From the shard's numbers to the search's, if states are numbered.
+    pub ids: Vec<StateId>,
+}
+
+pub struct Engine<'a> {
+    pub system: &'a dyn System,
+    pub codec: Codec,
+    pub queue: Queue,
+    pub owners: Vec<Owner>,
+    lanes: Vec<Lane<'a>>,
+    active_lanes: usize,
+    numbered: bool,
+    /// States below this number are expanded.
+    pub expanded: u64,
+    transitions: u64,
+    deadlocks: u64,
+    /// Words of keys that a state gave in the last round.
+    words_per_state: u64,
+    /// Operations that an untidy codec has cost since it was last tidied.
+    wasted: u64,
+    fresh_bits: Vec<u64>,
+    fresh_keys: Vec<u64>,
+}
+
+impl<'a> Engine<'a> {
+    /// A `numbered` search can tell the number of each successor, for four more bytes a state.
+    pub fn new(system: &'a dyn System, numbered: bool) -> Self {
+        let mut queue = Queue::new(1);
+        queue.extend(&[0]);
+        Self {
+            system,
+            codec: Codec::new(system.initial()),
+            queue,
+            owners: Vec::new(),
+            lanes: Vec::new(),
+            active_lanes: 0,
+            numbered,
+            expanded: 0,
+            transitions: 0,
+            deadlocks: 0,
+            words_per_state: LANE_WORDS,
+            wasted: 0,
+            fresh_bits: Vec::new(),
+            fresh_keys: Vec::new(),
+        }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.expanded == self.queue.len()
+    }
+
+    pub fn counts(&self) -> Counts {
+        Counts { states: self.queue.len(), transitions: self.transitions, deadlocks: self.deadlocks }
+    }
+
+    /// The lanes of the last round, in order.
+    pub fn lanes(&self) -> &[Lane<'a>] {
+        &self.lanes[..self.active_lanes]
+    }
+
+    /// The queue must still hold the state.
+    pub fn state(&self, number: u64) -> State {
+        let mut state = Vec::new();
+        self.codec.unpack(self.queue.keys(number..number + 1), &mut state);
+        state.into()
+    }
+
+    /// Expands some more states. If that pauses at a goal or a halt, it is at state [`Self::expanded`].
+    /// After [`Stop::Budget`] the search can go on.
+    pub fn round(&mut self, goal: Option<Goal<'_>>, limits: &Limits) -> Result<Option<Pause>, Stop> {
+        limits.check_states(self.queue.len())?;
+        self.maintain(limits)?;
+        let parallel = self.assign_lanes();
+        let pause = loop {
+            let (queue, codec, lanes) = (&self.queue, &self.codec, &mut self.lanes[..self.active_lanes]);
+            each(lanes, parallel, |lane| {
+                lane.expand(queue, codec, goal);
+                Ok(())
+            })?;
+            match lanes.iter().enumerate().find_map(|(index, lane)| Some((index, lane.pause?))) {
+                Some((_, Pause::NewBits)) => self.learn_new_bits(limits)?,
+                Some((index, pause)) => {
+                    self.active_lanes = index + 1;
+                    break Some(pause);
+                }
+                None => break None,
+            }
+        };
+        let lanes = &self.lanes[..self.active_lanes];
+        let inputs: Vec<_> = lanes.iter().map(|lane| (&lane.keys, &lane.probes)).collect();
+        each(&mut self.owners.iter_mut().enumerate().collect::<Vec<_>>(), parallel, |(index, owner)| {
+            if owner.findings.len() < inputs.len() {
+                owner.findings.resize_with(inputs.len(), Findings::default);
+            }
+            let mut work = inputs.iter().zip(&mut owner.findings);
+            work.try_for_each(|((keys, probes), found)| owner.shard.insert(keys, &probes[*index], found, limits))
+        })?;
+        self.enqueue_fresh()?;
+        Ok(pause)
+    }
+
+    /// Returns whether the round is worth running in parallel.
+    fn assign_lanes(&mut self) -> bool {
+        let waiting = self.queue.len() - self.expanded;
+        let work = waiting * (self.words_per_state + self.codec.state_words() as u64 / 4);
+        let threads = self.owners.len();
+        let parallel = threads > 1 && work >= MIN_PARALLEL_WORDS;
+        let most = if parallel { threads * LANES_PER_THREAD } else { 1 } as u64;
+        let share = (LANE_WORDS / self.words_per_state).clamp(1, waiting.div_ceil(most));
+        self.active_lanes = waiting.div_ceil(share).min(most) as usize;
+        while self.lanes.len() < self.active_lanes {
+            self.lanes.push(Lane::new(self.system));
+        }
+        for (index, lane) in (0..).zip(&mut self.lanes[..self.active_lanes]) {
+            let start = self.expanded + index * share;
+            lane.assign(start..self.queue.len().min(start + share), threads);
+        }
+        parallel
+    }
+
+    fn enqueue_fresh(&mut self) -> Result<(), Stop> {
+        let (key_words, first) = (self.codec.key_words(), self.expanded);
+        let mut successors = 0;
+        for (index, lane) in self.lanes[..self.active_lanes].iter().enumerate() {
+            self.fresh_bits.clear();
+            self.fresh_bits.resize(lane.labels.len().div_ceil(64), 0);
+            for &position in self.owners.iter().flat_map(|owner| &owner.findings[index].fresh) {
+                self.fresh_bits[position as usize / 64] |= 1 << (position % 64);
+            }
+            self.fresh_keys.clear();
+            let mut ranks = Vec::with_capacity(if self.numbered { self.fresh_bits.len() } else { 0 });
+            let mut next_id = self.queue.len();
+            for (word, mut bits) in self.fresh_bits.iter().copied().enumerate() {
+                if self.numbered {
+                    ranks.push(next_id);
+                    next_id += u64::from(bits.count_ones());
+                }
+                while bits != 0 {
+                    let start = (64 * word + bits.trailing_zeros() as usize) * key_words;
+                    lane.keys[start..start + key_words].iter().for_each(|&word| self.fresh_keys.push(word));
+                    bits &= bits - 1;
+                }
+            }
+            if self.numbered {
+                StateId::try_from(next_id + 1).map_err(|_| Stop::Capacity("an LTS holds fewer than 2^32 states"))?;
+                for owner in &mut self.owners {
+                    owner.ids.extend(owner.findings[index].fresh.iter().map(|&position| {
+                        let (word, bit) = (position as usize / 64, position % 64);
+                        ranks[word] as StateId + (self.fresh_bits[word] & ((1 << bit) - 1)).count_ones()
+                    }));
+                }
+            }
+            self.queue.note_parent(lane.states.start);
+            self.queue.extend(&self.fresh_keys);
+            self.expanded = lane.next;
+            self.transitions += lane.transitions;
+            self.deadlocks += lane.deadlocks;
+            successors += lane.labels.len() as u64;
+        }
+        self.words_per_state = (successors * key_words as u64).div_ceil((self.expanded - first).max(1)).max(1);
+        self.wasted += successors * self.codec.spare_segments() as u64;
+        Ok(())
+    }
+
+    fn learn_new_bits(&mut self, limits: &Limits) -> Result<(), Stop> {
+        let old = self.codec.clone();
+        self.lanes.iter().for_each(|lane| self.codec.learn(&lane.changed));
+        let codec = &self.codec;
+        if codec.key_words() > old.key_words() {
+            for lane in &mut self.lanes[..self.active_lanes] {
+                lane.assign(lane.states.clone(), self.owners.len());
+            }
+            if !self.owners[0].shard.can_widen(codec) {
+                self.codec = codec.tidied();
+                return self.rebuild(&old, self.owners.len(), limits);
+            }
+            self.queue.rewrite(codec.key_words(), |keys| codec.translate(&old, keys));
+        }
+        each(&mut self.owners, self.queue.len() > 16 * MIN_SHARDED_STATES, |owner| owner.shard.widen(codec, limits))
+    }
+
+    /// Spreads the store over the threads once it is large enough, and tidies the codec once its
+    /// disorder has cost as much as tidying does.
+    fn maintain(&mut self, limits: &Limits) -> Result<(), Stop> {
+        if self.owners.is_empty() {
+            self.owners = self.new_owners(1, limits)?;
+            return self.insert_known(&[0], &[0], limits);
+        }
+        let states = self.queue.len();
+        let owners = if states < MIN_SHARDED_STATES { 1 } else { rayon::current_num_threads() };
+        let tidying_cost = (states + 1000) * (100 + 2 * self.codec.segment_count() as u64);
+        if owners > self.owners.len() || (self.wasted > tidying_cost && states <= MAX_TIDIED_STATES) {
+            let tidy = self.codec.tidied();
+            let old = std::mem::replace(&mut self.codec, tidy);
+            self.rebuild(&old, owners, limits)?;
+        }
+        Ok(())
+    }
+
+    fn new_owners(&self, count: usize, limits: &Limits) -> Result<Vec<Owner>, Stop> {
+        let shard = |_| Shard::new(&self.codec, self.numbered, limits);
+        (0..count).map(shard).map(|shard| Ok(Owner { shard: shard?, findings: Vec::new(), ids: Vec::new() })).collect()
+    }
+
+    /// Moves every key from the codec `old` to the current one.
+    fn rebuild(&mut self, old: &Codec, owners: usize, limits: &Limits) -> Result<(), Stop> {
+        self.wasted = 0;
+        self.queue.rewrite(self.codec.key_words(), |keys| self.codec.translate(old, keys));
+        let new_owners = self.new_owners(owners, limits)?;
+        for Owner { shard, ids, .. } in std::mem::replace(&mut self.owners, new_owners) {
+            shard.drain(&mut |keys, numbers| {
+                let ids: Vec<_> = numbers.iter().filter_map(|&number| ids.get(number as usize).copied()).collect();
+                self.insert_known(&self.codec.translate(old, keys), &ids, limits)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Stores distinct keys that are in the queue already, or were.
+    fn insert_known(&mut self, keys: &[u64], ids: &[StateId], limits: &Limits) -> Result<(), Stop> {
+        let mut probes = vec![Vec::new(); self.owners.len()];
+        for (position, hash) in (0..).zip(keys.chunks(self.codec.key_words()).map(hash)) {
+            probes[owner(hash, self.owners.len())].push(Probe { hash, position });
+        }
+        for (owner, probes) in self.owners.iter_mut().zip(probes) {
+            owner.shard.insert(keys, &probes, &mut Findings::default(), limits)?;
+            if self.numbered {
+                owner.ids.extend(probes.iter().map(|probe| ids[probe.position as usize]));
+                debug_assert_eq!(owner.ids.len(), owner.shard.len());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Does `work` on each item, on all threads if `parallel`.
+pub fn each<T: Send>(items: &mut [T], parallel: bool, work: impl Fn(&mut T) -> Result<(), Stop> + Sync) -> Result<(), Stop> {
+    if parallel { items.par_iter_mut().with_max_len(1).try_for_each(&work) } else { items.iter_mut().try_for_each(work) }
+}

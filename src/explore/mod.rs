@@ -1,0 +1,28 @@
+//! Exact, parallel exploration of an implicit system.
+
+mod backtrace;
+mod build;
+mod engine;
+mod lane;
+mod lazy;
+mod queue;
+mod search;
+mod store;
+#[cfg(test)]
+mod tests;
+
+pub use build::{Builder, Explored, build};
+pub use lazy::Lazy;
+pub use search::{Search, Searched, count, search};
+
+/// Says whether a state, which has the given number of successors, is what a search looks for.
+pub type Goal<'a> = &'a (dyn Fn(&[u64], usize) -> bool + Sync);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Counts {
+    pub states: u64,
+    /// Distinct (source, label, target) triples.
+    pub transitions: u64,
+    /// States without a successor.
+    pub deadlocks: u64,
+}

@@ -1,0 +1,327 @@
+//! An exact set of short keys, in which a probe is one cache line.
+//!
+//! A *record* is a key whose low 32 bits are replaced by its hash. The record's lowest bits choose a
+//! page and are not stored. The next eight are its tag, and the rest are its body, in as few bytes
+//! as the keys need. A page is an open-addressed ring of buckets, each laid out as a count, the tags,
+//! and the bodies. The table doubles in place, a page at a time.
+
+use super::cpu::{matching_bytes, prefetch};
+use super::hash;
+use super::pages::{PAGE_BYTES, Page, Pages};
+use crate::{Limits, Stop};
+
+pub const MAX_KEY_WORDS: usize = 4;
+/// How many keys ahead of the probe its bucket is fetched.
+const LOOKAHEAD: usize = 16;
+const MAX_LOAD_PERCENT: usize = 82;
+/// The top eight bits of the hash choose the bucket.
+const MAX_PAGE_BITS: u32 = 24;
+
+/// Calls `$function::<WORDS>` for the number of words in a key.
+macro_rules! for_key_words {
+    ($words:expr, $table:ident . $function:ident $arguments:tt) => {
+        match $words {
+            1 => $table.$function::<1> $arguments,
+            2 => $table.$function::<2> $arguments,
+            3 => $table.$function::<3> $arguments,
+            _ => $table.$function::<MAX_KEY_WORDS> $arguments,
+        }
+    };
+}
+
+/// A key to look up: its hash, and its place in an array of keys.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Probe {
+    pub hash: u32,
+    pub position: u32,
+}
+
+/// What a batch of probes found.
+#[derive(Debug, Default)]
+pub struct Findings {
+    /// The positions of the keys that were new.
+    pub fresh: Vec<u32>,
+    /// In a table that numbers its keys, the number of each probe's key.
+    pub numbers: Vec<u32>,
+}
+
+/// One word of a body. It is read as the eight bytes that end with it, which never leave the bucket.
+#[derive(Clone, Copy, Debug, Default)]
+struct Part {
+    /// Of those eight bytes, in the bucket's first slot.
+    offset: usize,
+    shift: u32,
+    mask: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Shape {
+    key_bits: usize,
+    page_bits: u32,
+    numbered: bool,
+    bucket_bytes: usize,
+    buckets: usize,
+    slots: usize,
+    body_bytes: usize,
+    parts: [Part; MAX_KEY_WORDS],
+    number_offset: usize,
+}
+
+impl Shape {
+    /// The shape for keys of at least `key_bits` bits. Spare bits in the last byte are used too.
+    fn new(key_bits: usize, page_bits: u32, numbered: bool) -> Self {
+        let unstored = page_bits as usize + 8;
+        let key_bytes = (key_bits.max(32) - unstored).div_ceil(8).max(1);
+        let body_bytes = key_bytes + if numbered { 4 } else { 0 };
+        let bucket_bytes = (1 + 6 * (1 + body_bytes)).next_multiple_of(64);
+        let slots = ((bucket_bytes - 1) / (1 + body_bytes)).min(15);
+        let parts = std::array::from_fn(|word| {
+            let (start, end) = (key_bytes.min(8 * word), key_bytes.min(8 * word + 8));
+            let shift = 64 - 8 * (end - start) as u32;
+            Part { offset: 1 + slots + end - 8, shift: shift % 64, mask: u64::MAX.checked_shl(shift).unwrap_or(0) }
+        });
+        let (buckets, number_offset) = (PAGE_BYTES / bucket_bytes, 1 + slots + key_bytes);
+        Self { key_bits, page_bits, numbered, bucket_bytes, buckets, slots, body_bytes, parts, number_offset }
+    }
+
+    fn capacity(&self) -> usize {
+        ((self.buckets * self.slots) << self.page_bits) * MAX_LOAD_PERCENT / 100
+    }
+
+    #[inline(always)]
+    fn page_of(&self, hash: u32) -> usize {
+        (hash & ((1 << self.page_bits) - 1)) as usize
+    }
+
+    /// The offset in its page of the first bucket to try.
+    #[inline(always)]
+    fn home(&self, hash: u32) -> usize {
+        ((u64::from(hash) * self.buckets as u64) >> 32) as usize * self.bucket_bytes
+    }
+
+    /// Finds `record` in `page` and gives its number, or adds it with `number`.
+    #[inline(always)]
+    fn place<const WORDS: usize>(&self, page: &mut Page, record: [u64; WORDS], number: u32) -> Placed {
+        let (hash, unstored) = (record[0] as u32, self.page_bits + 8);
+        let tag = (hash >> self.page_bits) as u8;
+        let body: [u64; WORDS] = std::array::from_fn(|word| {
+            let carried = record.get(word + 1).map_or(0, |above| above << (64 - unstored));
+            (record[word] >> unstored | carried) << self.parts[word].shift
+        });
+        let home = self.home(hash);
+        let mut bucket = home;
+        loop {
+            let head: [u8; 16] = read(page, bucket);
+            let count = usize::from(head[0]);
+            let mut candidates = matching_bytes(head, tag) >> 1 & ((1 << count) - 1);
+            while candidates != 0 {
+                let slot = bucket + candidates.trailing_zeros() as usize * self.body_bytes;
+                let difference = |(part, word): (&Part, u64)| (read_word(page, slot + part.offset) ^ word) & part.mask;
+                if self.parts.iter().zip(body).map(difference).fold(0, |all, bits| all | bits) == 0 {
+                    return Placed::Found(self.number(page, slot));
+                }
+                candidates &= candidates - 1;
+            }
+            if count < self.slots {
+                let slot = bucket + count * self.body_bytes;
+                // A free slot holds zeros.
+                for (part, word) in self.parts.iter().zip(body) {
+                    let merged = read_word(page, slot + part.offset) | word & part.mask;
+                    write(page, slot + part.offset, merged.to_le_bytes());
+                }
+                if self.numbered {
+                    write(page, slot + self.number_offset, number.to_le_bytes());
+                }
+                page[bucket] += 1;
+                page[bucket + 1 + count] = tag;
+                return Placed::Added;
+            }
+            bucket += self.bucket_bytes;
+            if bucket + self.bucket_bytes > PAGE_BYTES {
+                bucket = 0;
+            }
+            if bucket == home {
+                return Placed::PageFull;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn number(&self, page: &Page, slot: usize) -> u32 {
+        if self.numbered { u32::from_le_bytes(read(page, slot + self.number_offset)) } else { 0 }
+    }
+
+    /// Moves the records of page number `index` to `records`.
+    fn empty_page<const WORDS: usize>(&self, page: &mut Page, index: usize, records: &mut Vec<([u64; WORDS], u32)>) {
+        let unstored = self.page_bits + 8;
+        for bucket in (0..self.buckets).map(|bucket| bucket * self.bucket_bytes) {
+            records.extend((0..usize::from(page[bucket])).map(|place| {
+                let slot = bucket + place * self.body_bytes;
+                let mut carried = u64::from(page[bucket + 1 + place]) << self.page_bits | index as u64;
+                let record = std::array::from_fn(|word| {
+                    let part = &self.parts[word];
+                    let body = (read_word(page, slot + part.offset) & part.mask) >> part.shift;
+                    body << unstored | std::mem::replace(&mut carried, body >> (64 - unstored))
+                });
+                (record, self.number(page, slot))
+            }));
+        }
+        page.fill(0);
+    }
+}
+
+#[inline(always)]
+fn read<const N: usize>(page: &Page, at: usize) -> [u8; N] {
+    page[at..at + N].try_into().expect("the range has N bytes")
+}
+
+#[inline(always)]
+fn read_word(page: &Page, at: usize) -> u64 {
+    u64::from_le_bytes(read(page, at))
+}
+
+#[inline(always)]
+fn write<const N: usize>(page: &mut Page, at: usize, bytes: [u8; N]) {
+    page[at..at + N].copy_from_slice(&bytes);
+}
+
+enum Placed {
+    Found(u32),
+    Added,
+    PageFull,
+}
+
+/// After an error, a table may have lost keys and must not be used.
+pub struct Table {
+    shape: Shape,
+    pages: Pages,
+    len: usize,
+}
+
+impl Table {
+    /// A table that is `numbered` counts its keys from 0, in the order in which they are added.
+    pub fn new(key_bits: usize, numbered: bool, limits: &Limits) -> Result<Self, Stop> {
+        let mut pages = Pages::default();
+        pages.grow_to(1, limits)?;
+        Ok(Self { shape: Shape::new(key_bits, 0, numbered), pages, len: 0 })
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn key_words(&self) -> usize {
+        self.shape.key_bits.div_ceil(64).max(1)
+    }
+
+    /// Admits keys of `key_bits` bits from now on.
+    pub fn widen(&mut self, key_bits: usize, limits: &Limits) -> Result<(), Stop> {
+        let wider = Shape::new(key_bits, self.shape.page_bits, self.shape.numbered);
+        self.shape.key_bits = key_bits;
+        if wider.body_bytes == self.shape.body_bytes { Ok(()) } else { self.reshape(wider.page_bits, limits) }
+    }
+
+    /// Adds the keys that `probes` point to.
+    pub fn insert(&mut self, keys: &[u64], probes: &[Probe], found: &mut Findings, limits: &Limits) -> Result<(), Stop> {
+        let mut rest = probes;
+        while !rest.is_empty() {
+            let done = for_key_words!(self.key_words(), self.insert_until_full(keys, rest, found));
+            rest = &rest[done..];
+            if !rest.is_empty() {
+                self.reshape(self.shape.page_bits + 1, limits)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns how many probes it handled.
+    fn insert_until_full<const WORDS: usize>(&mut self, keys: &[u64], probes: &[Probe], found: &mut Findings) -> usize {
+        let (shape, keys) = (self.shape, keys.as_chunks::<WORDS>().0);
+        let capacity = shape.capacity();
+        let fetch = |pages: &mut Pages, probe: &Probe| {
+            let (page, home) = (pages.page(shape.page_of(probe.hash)), shape.home(probe.hash));
+            prefetch(&page[home % PAGE_BYTES]);
+            // The second line is the rest of a wide bucket, or the bucket that takes the overflow.
+            prefetch(&page[(home + 64) % PAGE_BYTES]);
+            if WORDS > 2 {
+                prefetch(&page[(home + 128) % PAGE_BYTES]);
+            }
+        };
+        probes.iter().take(LOOKAHEAD).for_each(|probe| fetch(&mut self.pages, probe));
+        for (done, probe) in probes.iter().enumerate() {
+            if let Some(ahead) = probes.get(done + LOOKAHEAD) {
+                fetch(&mut self.pages, ahead);
+            }
+            if self.len >= capacity {
+                return done;
+            }
+            let mut record = keys[probe.position as usize];
+            record[0] = record[0] >> 32 << 32 | u64::from(probe.hash);
+            let number = match shape.place(self.pages.page(shape.page_of(probe.hash)), record, self.len as u32) {
+                Placed::Found(number) => number,
+                Placed::Added => {
+                    found.fresh.push(probe.position);
+                    self.len += 1;
+                    self.len as u32 - 1
+                }
+                Placed::PageFull => return done,
+            };
+            if shape.numbered {
+                found.numbers.push(number);
+            }
+        }
+        probes.len()
+    }
+
+    fn reshape(&mut self, page_bits: u32, limits: &Limits) -> Result<(), Stop> {
+        for_key_words!(self.key_words(), self.reshape_in_place(page_bits, limits))
+    }
+
+    /// The records of a page go back to it or to new pages, so one page of scratch space is enough.
+    fn reshape_in_place<const WORDS: usize>(&mut self, mut page_bits: u32, limits: &Limits) -> Result<(), Stop> {
+        let (mut records, mut homeless) = (Vec::<([u64; WORDS], u32)>::new(), Vec::new());
+        loop {
+            if page_bits > MAX_PAGE_BITS {
+                return Err(Stop::Capacity("the state store is full"));
+            }
+            let (old, new) = (self.shape, Shape::new(self.shape.key_bits, page_bits, self.shape.numbered));
+            page_bits += 1;
+            if new.capacity() <= self.len {
+                continue;
+            }
+            let old_pages = self.pages.count();
+            self.pages.grow_to(1 << new.page_bits, limits)?;
+            self.shape = new;
+            let earlier = std::mem::take(&mut homeless);
+            let mut settle = |pages: &mut Pages, records: &[([u64; WORDS], u32)]| {
+                for &(record, number) in records {
+                    if let Placed::PageFull = new.place(pages.page(new.page_of(record[0] as u32)), record, number) {
+                        homeless.push((record, number));
+                    }
+                }
+            };
+            for index in 0..old_pages {
+                records.clear();
+                old.empty_page(self.pages.page(index), index, &mut records);
+                settle(&mut self.pages, &records);
+            }
+            settle(&mut self.pages, &earlier);
+            if homeless.is_empty() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Hands over the keys, a page at a time, with their numbers.
+    pub fn drain(mut self, take: &mut dyn FnMut(&[u64], &[u32]) -> Result<(), Stop>) -> Result<(), Stop> {
+        let (mut records, words) = (Vec::new(), self.key_words());
+        for index in 0..self.pages.count() {
+            records.clear();
+            self.shape.empty_page::<MAX_KEY_WORDS>(self.pages.page(index), index, &mut records);
+            records.iter_mut().for_each(|(record, _)| hash::restore(record));
+            let keys: Vec<u64> = records.iter().flat_map(|(key, _)| &key[..words]).copied().collect();
+            take(&keys, &records.iter().map(|&(_, number)| number).collect::<Vec<_>>())?;
+        }
+        Ok(())
+    }
+}
