@@ -6,6 +6,7 @@ mod strategy;
 
 pub mod cli;
 pub mod diagnose;
+pub mod explore;
 pub mod files;
 pub mod lts;
 pub mod model;

@@ -75,6 +75,12 @@ impl Limits {
         limits
     }
 
+    /// The user's own limits, without those of any attempt.
+    #[must_use]
+    pub fn without_budget(&self) -> Self {
+        Self { shared: self.shared.clone(), max_states: u64::MAX, attempt_deadline: None, cancellations: Vec::new() }
+    }
+
     /// Ends every job under these limits with [`Stop::Interrupted`].
     pub fn interrupt(&self) {
         self.shared.interrupted.store(true, Relaxed);

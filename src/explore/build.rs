@@ -101,7 +101,8 @@ impl<'a> Builder<'a> {
             self.rows.resize_with(lanes.len(), Rows::default);
         }
         let successors: usize = lanes.iter().map(|lane| lane.labels.len()).sum();
-        u32::try_from(self.edges.len() + successors).map_err(|_| Stop::Capacity("an LTS holds fewer than 2^32 transitions"))?;
+        u32::try_from(self.edges.len() + successors)
+            .map_err(|_| Stop::Capacity("an LTS holds fewer than 2^32 transitions"))?;
         let answers: Vec<_> = owners.iter().map(|owner| (&owner.findings, &owner.ids)).collect();
         let inputs = lanes.iter().map(|lane| (&lane.labels, &lane.ends, &lane.probes));
         let mut jobs: Vec<_> = inputs.zip(&mut self.rows).enumerate().collect();

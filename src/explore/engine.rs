@@ -264,6 +264,14 @@ impl<'a> Engine<'a> {
 }
 
 /// Does `work` on each item, on all threads if `parallel`.
-pub fn each<T: Send>(items: &mut [T], parallel: bool, work: impl Fn(&mut T) -> Result<(), Stop> + Sync) -> Result<(), Stop> {
-    if parallel { items.par_iter_mut().with_max_len(1).try_for_each(&work) } else { items.iter_mut().try_for_each(work) }
+pub fn each<T: Send>(
+    items: &mut [T],
+    parallel: bool,
+    work: impl Fn(&mut T) -> Result<(), Stop> + Sync,
+) -> Result<(), Stop> {
+    if parallel {
+        items.par_iter_mut().with_max_len(1).try_for_each(&work)
+    } else {
+        items.iter_mut().try_for_each(work)
+    }
 }

@@ -113,7 +113,8 @@ impl<'a> Lane<'a> {
             }
             let expanded = self.ends.len() - first_state;
             self.next += expanded as u64;
-            block = (expanded * BATCH_WORDS.max(32 * width) / (width * self.batch.len().max(expanded).max(1))).max(1) as u64;
+            block = (expanded * BATCH_WORDS.max(32 * width) / (width * self.batch.len().max(expanded).max(1))).max(1)
+                as u64;
         }
     }
 
@@ -152,7 +153,8 @@ impl<'a> Lane<'a> {
 /// How many of the successors at `positions` repeat another one of them.
 fn repeats(keys: &[u64], labels: &[LabelId], positions: Range<usize>) -> u64 {
     let key_words = keys.len() / labels.len();
-    let successor = |position: usize| (keys[position * key_words], labels[position], &keys[position * key_words..][..key_words]);
+    let successor =
+        |position: usize| (keys[position * key_words], labels[position], &keys[position * key_words..][..key_words]);
     if positions.len() <= 16 {
         let is_repeat = |&later: &usize| (positions.start..later).any(|earlier| successor(earlier) == successor(later));
         return positions.clone().filter(is_repeat).count() as u64;

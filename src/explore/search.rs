@@ -47,7 +47,8 @@ impl<'a> Search<'a> {
         while !self.engine.is_done() {
             self.engine.keep_history(history);
             if let Some(pause) = self.engine.round(self.goal, limits)? {
-                let (counts, state, fresh) = (self.counts(), self.engine.expanded, Engine::new(self.engine.system, false));
+                let (counts, state, fresh) =
+                    (self.counts(), self.engine.expanded, Engine::new(self.engine.system, false));
                 let engine = std::mem::replace(&mut self.engine, fresh);
                 return match pause {
                     Pause::Halt(halt) => Err(halt.into_stop(|| engine.into_path(state, limits))),

@@ -18,15 +18,31 @@ pub struct Name {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Item {
     /// `mtype = { a, b }`, or with a `set`, `mtype:set = { a, b }`.
-    Mtype { set: Option<Name>, names: Vec<Name> },
-    Typedef { name: Name, fields: Vec<Declaration> },
+    Mtype {
+        set: Option<Name>,
+        names: Vec<Name>,
+    },
+    Typedef {
+        name: Name,
+        fields: Vec<Declaration>,
+    },
     Variables(Vec<Declaration>),
     Process(Box<Process>),
-    Never { name: Option<Name>, body: Body },
+    Never {
+        name: Option<Name>,
+        body: Body,
+    },
     /// `trace`, or if `negated`, `notrace`.
-    Trace { negated: bool, body: Body },
+    Trace {
+        negated: bool,
+        body: Body,
+    },
     /// `span` covers the formula.
-    Ltl { name: Option<Name>, formula: Ltl, span: Span },
+    Ltl {
+        name: Option<Name>,
+        formula: Ltl,
+        span: Span,
+    },
 }
 
 /// A `proctype`, or `init`, which is an active process of that name.
@@ -90,7 +106,10 @@ pub enum Initial {
     /// `{ 1, 2, 3 }`
     Cells(Vec<Expr>),
     /// `[capacity] of { fields }`
-    Channel { capacity: Expr, fields: Vec<Type> },
+    Channel {
+        capacity: Expr,
+        fields: Vec<Type>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -105,19 +124,35 @@ pub struct Statement {
 pub enum StatementKind {
     Declare(Vec<Declaration>),
     /// `xs` if `sends`, otherwise `xr`.
-    Exclusive { sends: bool, channels: Vec<Reference> },
+    Exclusive {
+        sends: bool,
+        channels: Vec<Reference>,
+    },
     /// An expression as a statement. `skip`, and a label before nothing, give the number 1.
     Condition(Expr),
     /// Also `x++` and `x--`, and the `return` of an `inline` whose call is assigned.
     Assign(Reference, Expr),
-    Send { channel: Reference, sorted: bool, values: Vec<Expr> },
+    Send {
+        channel: Reference,
+        sorted: bool,
+        values: Vec<Expr>,
+    },
     /// `keep` is the form `c?<x>`, which leaves the message in the channel.
-    Receive { receive: Receive, keep: bool },
+    Receive {
+        receive: Receive,
+        keep: bool,
+    },
     Assert(Expr),
     /// The escapes of `format` are decoded.
-    Printf { format: String, values: Vec<Expr> },
+    Printf {
+        format: String,
+        values: Vec<Expr>,
+    },
     Printm(Expr),
-    SetPriority { process: Expr, priority: Expr },
+    SetPriority {
+        process: Expr,
+        priority: Expr,
+    },
     Else,
     Break,
     Goto(Name),
@@ -127,10 +162,22 @@ pub enum StatementKind {
     Block(Vec<Statement>),
     Atomic(Vec<Statement>),
     DStep(Vec<Statement>),
-    Unless { body: Box<Statement>, escape: Box<Statement> },
+    Unless {
+        body: Box<Statement>,
+        escape: Box<Statement>,
+    },
     /// `header` covers `for ( ... )`.
-    For { variable: Reference, over: ForRange, header: Span, body: Vec<Statement> },
-    Select { variable: Reference, low: Expr, high: Expr },
+    For {
+        variable: Reference,
+        over: ForRange,
+        header: Span,
+        body: Vec<Statement>,
+    },
+    Select {
+        variable: Reference,
+        low: Expr,
+        high: Expr,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -187,7 +234,11 @@ pub enum ExprKind {
     Conditional(Expr, Expr, Expr),
     Channel(ChannelQuery, Reference),
     Poll(Receive),
-    Run { proctype: Name, arguments: Vec<Expr>, priority: Option<Expr> },
+    Run {
+        proctype: Name,
+        arguments: Vec<Expr>,
+        priority: Option<Expr>,
+    },
     Timeout,
     /// `np_`
     NonProgress,
@@ -195,9 +246,17 @@ pub enum ExprKind {
     PcValue(Expr),
     GetPriority(Expr),
     /// `proctype[process]@label`
-    RemoteLabel { proctype: Name, process: Option<Expr>, label: Name },
+    RemoteLabel {
+        proctype: Name,
+        process: Option<Expr>,
+        label: Name,
+    },
     /// `proctype[process]:variable`
-    RemoteVariable { proctype: Name, process: Option<Expr>, variable: Reference },
+    RemoteVariable {
+        proctype: Name,
+        process: Option<Expr>,
+        variable: Reference,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -120,7 +120,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for mask in [0, !0, 1 << 63].into_iter().chain((0..500).map(|seed| fastrand::Rng::with_seed(seed).u64(..))) {
             let word = random.u64(..);
-            let packed = (0..64).rev().filter(|bit| mask >> bit & 1 == 1).fold(0, |bits, bit| bits << 1 | word >> bit & 1);
+            let packed =
+                (0..64).rev().filter(|bit| mask >> bit & 1 == 1).fold(0, |bits, bit| bits << 1 | word >> bit & 1);
             assert_eq!(ByRuns.extract(word, mask), packed);
             assert_eq!(ByRuns.deposit(packed, mask), word & mask);
         }

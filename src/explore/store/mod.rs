@@ -47,7 +47,13 @@ impl Shard {
     }
 
     /// Adds the keys that `probes` point to, and replaces `found`.
-    pub fn insert(&mut self, keys: &[u64], probes: &[Probe], found: &mut Findings, limits: &Limits) -> Result<(), Stop> {
+    pub fn insert(
+        &mut self,
+        keys: &[u64],
+        probes: &[Probe],
+        found: &mut Findings,
+        limits: &Limits,
+    ) -> Result<(), Stop> {
         found.fresh.clear();
         found.numbers.clear();
         let Some(fold) = &mut self.fold else {

@@ -222,7 +222,13 @@ impl Table {
     }
 
     /// Adds the keys that `probes` point to.
-    pub fn insert(&mut self, keys: &[u64], probes: &[Probe], found: &mut Findings, limits: &Limits) -> Result<(), Stop> {
+    pub fn insert(
+        &mut self,
+        keys: &[u64],
+        probes: &[Probe],
+        found: &mut Findings,
+        limits: &Limits,
+    ) -> Result<(), Stop> {
         let mut rest = probes;
         while !rest.is_empty() {
             let done = for_key_words!(self.key_words(), self.insert_until_full(keys, rest, found));
