@@ -38,25 +38,31 @@ pub fn folder(path: &Path) -> &Path {
     path.parent().unwrap_or(Path::new(""))
 }
 
-/// Reads `path`, or standard input for `-`. Files that end in `.gz` or `.zst` are decompressed.
-pub fn read(path: &Path) -> Result<Input, Diagnostic> {
-    let name = if is_standard_stream(path) { "<stdin>".to_owned() } else { path.display().to_string() };
-    match read_bytes(path) {
-        Ok(bytes) => Ok(Input { name, bytes }),
-        Err(error) => Err(Diagnostic::new(format!("cannot read {name}: {error}"))),
-    }
+/// What messages call the input `path`.
+pub fn name(path: &Path) -> String {
+    if is_standard_stream(path) { "<stdin>".to_owned() } else { path.display().to_string() }
 }
 
-fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    let mut reader: Box<dyn Read> = match last_extension(path).as_deref() {
+/// Opens `path`, or standard input for `-`. Files that end in `.gz` or `.zst` are decompressed.
+pub fn open(path: &Path) -> Result<Box<dyn Read>, Diagnostic> {
+    let file = || File::open(path).map_err(|error| unreadable(path, &error));
+    Ok(match last_extension(path).as_deref() {
         _ if is_standard_stream(path) => Box::new(io::stdin().lock()),
-        Some("gz") => Box::new(flate2::read::MultiGzDecoder::new(File::open(path)?)),
-        Some("zst") => Box::new(zstd::Decoder::new(File::open(path)?)?),
-        _ => return fs::read(path),
-    };
+        Some("gz") => Box::new(flate2::read::MultiGzDecoder::new(file()?)),
+        Some("zst") => Box::new(zstd::Decoder::new(file()?).map_err(|error| unreadable(path, &error))?),
+        _ => Box::new(file()?),
+    })
+}
+
+/// Reads the whole of what [`open`] gives.
+pub fn read(path: &Path) -> Result<Input, Diagnostic> {
     let mut bytes = Vec::new();
-    reader.read_to_end(&mut bytes)?;
-    Ok(bytes)
+    open(path)?.read_to_end(&mut bytes).map_err(|error| unreadable(path, &error))?;
+    Ok(Input { name: name(path), bytes })
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::new(format!("cannot read {}: {error}", name(path)))
 }
 
 /// Writes what `content` gives to `path`, or to standard output for `-`, compressed if the name

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnose::Explain;
-use crate::lts::{Lts, Relabelled, Relabelling};
+use crate::lts::{Lts, Relabelled, Relabelling, aut};
 use crate::{Diagnostic, Limits, Result, Stop, files};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -86,8 +86,7 @@ impl Model {
                 .with_help("give --from promela, fc2, exp or aut")
         })?;
         refuse_foreign_options(format, options)?;
-        let input = files::read(path)?;
-        let name = input.name.clone();
+        let name = files::name(path);
         let unbuilt = |what: &str| Err::<Loaded, _>(Diagnostic::new(format!("{name}: {what} cannot be read yet")));
         let loaded = match format {
             Format::Promela => unbuilt("Promela")?,
@@ -95,7 +94,10 @@ impl Model {
             Format::Fc2 => unbuilt("FC2")?,
             Format::Exp => unbuilt("EXP")?,
 
-            Format::Aut => unbuilt("AUT")?,
+            Format::Aut => {
+                let (lts, warnings) = aut::read(&name, files::open(path)?, options.hidden_label.as_deref())?;
+                Loaded { warnings, ..Source::Flat(lts).into() }
+            }
         };
         Ok(Self { name, format, options: options.clone(), relabelling, loaded })
     }

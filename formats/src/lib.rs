@@ -2,6 +2,7 @@
 
 mod diagnostic;
 
+pub mod aut;
 pub mod promela;
 
 pub use diagnostic::{Diagnostic, Position};

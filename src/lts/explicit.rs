@@ -4,6 +4,9 @@ use super::{Batch, Halt, LabelId, LabelTable, Labels, State, Stepper, System};
 
 pub type StateId = u32;
 
+/// Rows are sorted in pieces of about this many edges, in parallel where there are several.
+const SORT_PIECE: usize = 1 << 15;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Edge {
     pub label: LabelId,
@@ -28,6 +31,31 @@ impl Lts {
         let lts = Self { labels, initial, offsets, edges };
         debug_assert!(lts.states().all(|state| lts.edges(state).is_sorted_by(|a, b| a < b)));
         lts
+    }
+
+    /// Takes rows in any order and with repeats, and passes each edge through `adjust` first.
+    pub fn from_unsorted_rows(
+        labels: Labels,
+        initial: StateId,
+        mut offsets: Vec<u32>,
+        mut edges: Vec<Edge>,
+        adjust: impl Fn(&mut Edge) + Sync,
+    ) -> Self {
+        if sort_rows(&offsets, &mut edges, &adjust) {
+            let (mut start, mut kept) = (0, 0);
+            for end in &mut offsets[1..] {
+                for at in start..*end as usize {
+                    if at == start || edges[at] != edges[kept - 1] {
+                        edges[kept] = edges[at];
+                        kept += 1;
+                    }
+                }
+                start = std::mem::replace(end, kept as u32) as usize;
+            }
+            edges.truncate(kept);
+        }
+        edges.shrink_to_fit();
+        Self::from_rows(labels, initial, offsets, edges)
     }
 
     /// Takes `(source, label, target)` in any order, with repeats.
@@ -75,10 +103,38 @@ impl Lts {
         &self.edges[self.offsets[state as usize] as usize..self.offsets[state as usize + 1] as usize]
     }
 
+    /// The offsets and all the edges: state `s` has `edges[offsets[s]..offsets[s + 1]]`.
+    #[inline]
+    pub fn rows(&self) -> (&[u32], &[Edge]) {
+        (&self.offsets, &self.edges)
+    }
+
     /// This LTS as an implicit system, whose state is one word: the id.
     pub fn as_system(&self) -> LtsSystem<'_> {
         LtsSystem { lts: self, labels: self.labels.clone().into() }
     }
+}
+
+/// Adjusts and sorts the rows that `offsets` bounds, which start at `edges[0]`. Tells whether any has a repeat.
+fn sort_rows(offsets: &[u32], edges: &mut [Edge], adjust: &(impl Fn(&mut Edge) + Sync)) -> bool {
+    let base = offsets[0];
+    if edges.len() > SORT_PIECE && offsets.len() > 2 {
+        let middle = offsets.len() / 2;
+        let (low, high) = edges.split_at_mut((offsets[middle] - base) as usize);
+        let (low, high) =
+            rayon::join(|| sort_rows(&offsets[..=middle], low, adjust), || sort_rows(&offsets[middle..], high, adjust));
+        return low || high;
+    }
+    edges.iter_mut().for_each(adjust);
+    let mut has_repeat = false;
+    for bounds in offsets.windows(2) {
+        let row = &mut edges[(bounds[0] - base) as usize..(bounds[1] - base) as usize];
+        if !row.is_sorted_by(|a, b| a < b) {
+            row.sort_unstable_by_key(|edge| u64::from(edge.label.0) << 32 | u64::from(edge.target));
+            has_repeat |= row.windows(2).any(|pair| pair[0] == pair[1]);
+        }
+    }
+    has_repeat
 }
 
 pub struct LtsSystem<'a> {

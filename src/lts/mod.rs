@@ -7,6 +7,8 @@ mod path;
 mod relabel;
 mod system;
 
+pub mod aut;
+
 pub use events::{EVENT_SEPARATOR, events};
 pub use explicit::{Edge, Lts, LtsSystem, StateId};
 pub use label::{LabelId, LabelTable, Labels};

@@ -1,0 +1,26 @@
+//! AUT: `des (initial, transitions, states)`, then one `(from, label, to)` a line.
+//!
+//! Files are streamed in blocks, which are parsed or printed in parallel, so the text is never in memory whole.
+
+mod pipeline;
+mod read;
+mod syntax;
+mod write;
+
+pub use read::{Block, read};
+pub use write::{Printer, write};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header {
+    pub initial: u32,
+    pub transitions: u32,
+    pub states: u32,
+}
+
+/// The text of a label as a file spells it, and whether it was in quotes.
+pub fn unquote(spelling: &[u8]) -> (&[u8], bool) {
+    match spelling {
+        [b'"', text @ .., b'"'] => (text, true),
+        text => (text, false),
+    }
+}

@@ -1,0 +1,136 @@
+//! The grammar of one line.
+
+use bstr::ByteSlice;
+use nom::Parser;
+use nom::bytes::complete::{tag, tag_no_case};
+use nom::character::complete::{digit1, multispace0};
+use nom::combinator::eof;
+use nom::sequence::delimited;
+
+use super::Header;
+
+/// What is wrong with a line, and the part of it that is to blame.
+pub(super) struct Fault<'a> {
+    pub at: &'a [u8],
+    pub message: String,
+}
+
+pub(super) struct Transition<'a> {
+    pub source: u32,
+    /// With its quotes, if it has any.
+    pub label: &'a [u8],
+    pub target: u32,
+}
+
+/// The rest of a line, from which tokens are taken.
+struct Tokens<'a>(&'a [u8]);
+
+impl<'a> Tokens<'a> {
+    fn expect(
+        &mut self,
+        what: &str,
+        token: impl Parser<&'a [u8], Output = &'a [u8], Error = ()>,
+    ) -> Result<&'a [u8], Fault<'a>> {
+        let (rest, text) = delimited(multispace0, token, multispace0)
+            .parse(self.0)
+            .map_err(|_| Fault { at: self.0.trim_ascii(), message: format!("expected {what}") })?;
+        self.0 = rest;
+        Ok(text)
+    }
+
+    fn count(&mut self, what: &str) -> Result<u32, Fault<'a>> {
+        let at = self.expect(what, digit1)?;
+        let message = || format!("{what} is {}, past the limit of {}", at.as_bstr(), u32::MAX - 1);
+        value(at).filter(|&count| count < u32::MAX).ok_or_else(|| Fault { at, message: message() })
+    }
+
+    fn state(&mut self, what: &str, states: u32) -> Result<u32, Fault<'a>> {
+        state_below(self.expect(what, digit1)?, states)
+    }
+}
+
+fn value(digits: &[u8]) -> Option<u32> {
+    digits.to_str().ok()?.parse().ok()
+}
+
+fn state_below(at: &[u8], states: u32) -> Result<u32, Fault<'_>> {
+    let message =
+        || format!("state {} is out of range: the header gives {states} states, counted from 0", at.as_bstr());
+    value(at).filter(|&state| state < states).ok_or_else(|| Fault { at, message: message() })
+}
+
+pub(super) fn header(line: &[u8]) -> Result<Header, Fault<'_>> {
+    let mut tokens = Tokens(line);
+    tokens.expect("the header of an AUT file, `des (initial, transitions, states)`", tag_no_case("des"))?;
+    tokens.expect("`(` after `des`", tag("("))?;
+    let initial = tokens.expect("the initial state", digit1)?;
+    tokens.expect("`,` after the initial state", tag(","))?;
+    let transitions = tokens.count("the number of transitions")?;
+    tokens.expect("`,` after the number of transitions", tag(","))?;
+    let states = tokens.count("the number of states")?;
+    tokens.expect("`)` after the number of states", tag(")"))?;
+    tokens.expect("a line feed after the header", eof)?;
+    Ok(Header { initial: state_below(initial, states)?, transitions, states })
+}
+
+pub(super) fn transition(line: &[u8], states: u32) -> Result<Transition<'_>, Fault<'_>> {
+    let mut tokens = Tokens(line);
+    tokens.expect("a transition, `(from, \"label\", to)`", tag("("))?;
+    let source = tokens.state("the source state", states)?;
+    tokens.expect("`,` after the source state", tag(","))?;
+    let rest = tokens.0;
+    let fault = |message: &str| Fault { at: rest.trim_ascii_end(), message: message.to_owned() };
+    let length = match rest {
+        [b'"', quoted @ ..] => quoted.rfind_byte(b'"').ok_or_else(|| fault("this label has no closing quote"))? + 2,
+        _ => rest.rfind_byte(b',').filter(|&at| at > 0).ok_or_else(|| fault("expected a label, `,` and a state"))?,
+    };
+    tokens.0 = &rest[length..];
+    tokens.expect("`,` after the label", tag(","))?;
+    let target = tokens.state("the target state", states)?;
+    tokens.expect("`)` after the target state", tag(")"))?;
+    tokens.expect("the end of the line after a transition", eof)?;
+    Ok(Transition { source, label: rest[..length].trim_ascii_end(), target })
+}
+
+/// The same as [`transition`] for a line as tools print it, several times as fast. Any other line gives `None`.
+#[inline]
+pub(super) fn plain_transition(line: &[u8], states: u32) -> Option<Transition<'_>> {
+    let ([b'(', rest @ .., b')'] | [b'(', rest @ .., b')', b'\r']) = line else { return None };
+    let (mut rest, mut source, mut target, mut unit) = (rest, 0, 0, 1);
+    while let [digit @ b'0'..=b'9', after @ ..] = rest
+        && source < u64::from(states)
+    {
+        (rest, source) = (after, source * 10 + u64::from(digit - b'0'));
+    }
+    while let [before @ .., digit @ b'0'..=b'9'] = rest
+        && unit < 1 << 32
+    {
+        (rest, target, unit) = (before, target + unit * u64::from(digit - b'0'), unit * 10);
+    }
+    let ([b',', b' ', label @ .., b',', b' '] | [b',', label @ .., b',']) = rest else { return None };
+    let is_plain = matches!(label, [b'"', .., b'"']) && line[1] != b',' && unit > 1;
+    (is_plain && source.max(target) < u64::from(states)).then_some(Transition {
+        source: source as u32,
+        label,
+        target: target as u32,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn the_fast_path_agrees_with_the_grammar(
+            line in r#"\([0-9]{0,2}(0{11})?, ?"[a", 1)]{0,4}"?, ?(0{11})?[0-9]{0,2}\)\r?"#
+        ) {
+            if let Some(fast) = plain_transition(line.as_bytes(), 60) {
+                let slow = transition(line.as_bytes(), 60).ok().unwrap();
+                prop_assert_eq!((fast.source, fast.label, fast.target), (slow.source, slow.label, slow.target));
+            }
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! An [`Lts`] from and to an AUT file.
+
+use std::io::{self, Read, Write};
+
+use bstr::{BString, ByteSlice};
+use formats::aut::{self, Block, Header};
+use indexmap::IndexSet;
+use rayon::prelude::*;
+use rustc_hash::FxBuildHasher;
+
+use super::{Edge, LabelId, Labels, Lts, StateId};
+use crate::Diagnostic;
+
+/// A header may count this many states that no transition mentions, and still get a row for each.
+const MAX_ISOLATED_STATES: u64 = 1 << 22;
+
+/// Reads the AUT file `name` from `input`, and gives the LTS with any notes for the user.
+///
+/// `tau` is always hidden, and so is `hidden_label`. Without one, a bare `i` is hidden in a file that has no `tau`.
+pub fn read(name: &str, input: impl Read, hidden_label: Option<&str>) -> Result<(Lts, Vec<Diagnostic>), Diagnostic> {
+    let mut file = Transitions::default();
+    let mut header = aut::read(name, input, |block| file.append(block))?;
+    let mut notes = Vec::new();
+    let has = |spelling: &str| file.spellings.contains(spelling.as_bytes().as_bstr());
+    let follows_cadp = hidden_label.is_none() && !has("tau") && !has("\"tau\"");
+    if follows_cadp && has("\"i\"") {
+        let note = Diagnostic::new(format!("{name}: the quoted label \"i\" is read as a visible action"));
+        notes.push(note.with_help("give --hidden-label i to hide it, or --hidden-label tau to keep it"));
+    }
+    let mut labels = Labels::default();
+    let meanings = Vec::from_iter(file.spellings.iter().map(|spelling| match aut::unquote(spelling) {
+        (b"i", false) if follows_cadp => LabelId::TAU,
+        (text, _) if hidden_label.is_some_and(|hidden| hidden.as_bytes() == text) => LabelId::TAU,
+        (text, _) => labels.intern(text),
+    }));
+    if u64::from(header.states) > 2 * u64::from(header.transitions) + MAX_ISOLATED_STATES {
+        let declared = header.states;
+        file.close_gaps(&mut header);
+        let used = header.states;
+        notes.push(Diagnostic::new(format!("{name}: only {used} of {declared} states occur, and are numbered anew")));
+    }
+    let (offsets, edges) = file.into_rows(header.states as usize);
+    let relabel = |edge: &mut Edge| edge.label = meanings[edge.label.index()];
+    Ok((Lts::from_unsorted_rows(labels, header.initial, offsets, edges, relabel), notes))
+}
+
+/// Transitions in the order of their file. A label is an index into `spellings`.
+#[derive(Default)]
+struct Transitions {
+    spellings: IndexSet<BString, FxBuildHasher>,
+    /// For each run of edges from one state, that state and the index of the run's first edge.
+    runs: Vec<(StateId, u32)>,
+    edges: Vec<Edge>,
+}
+
+impl Transitions {
+    fn append(&mut self, block: Block) {
+        let ids = Vec::from_iter(block.labels.into_iter().map(|label| self.spellings.insert_full(label).0 as u32));
+        let base = self.edges.len() as u32;
+        self.runs.extend(block.runs.iter().map(|&(source, start)| (source, base + start)));
+        self.edges.extend(block.steps.iter().map(|&(at, target)| Edge { label: LabelId(ids[at as usize]), target }));
+    }
+
+    /// Numbers the states that occur from 0, in their order.
+    fn close_gaps(&mut self, header: &mut Header) {
+        let sources = self.runs.iter_mut().map(|(source, _)| source);
+        let targets = self.edges.iter_mut().map(|edge| &mut edge.target);
+        let mut uses = Vec::from_iter(sources.chain(targets).chain([&mut header.initial]));
+        uses.par_sort_unstable();
+        header.states = 0;
+        for same in uses.chunk_by_mut(|a, b| a == b) {
+            same.iter_mut().for_each(|state| **state = header.states);
+            header.states += 1;
+        }
+    }
+
+    /// Groups the edges by source. Those of a file that is sorted by source stay where they are.
+    fn into_rows(mut self, states: usize) -> (Vec<u32>, Vec<Edge>) {
+        let is_grouped = self.runs.is_sorted_by_key(|&(source, _)| source);
+        self.runs.push((0, self.edges.len() as u32));
+        let runs = || self.runs.windows(2).map(|pair| (pair[0].0 as usize, pair[0].1, pair[1].1));
+        let mut offsets = vec![0; states + 1];
+        for (source, start, end) in runs() {
+            offsets[source + 1] += end - start;
+        }
+        for state in 0..states {
+            offsets[state + 1] += offsets[state];
+        }
+        if is_grouped {
+            return (offsets, self.edges);
+        }
+        let mut edges = vec![Edge::default(); self.edges.len()];
+        for (source, start, end) in runs() {
+            let run = &self.edges[start as usize..end as usize];
+            edges[offsets[source] as usize..][..run.len()].copy_from_slice(run);
+            offsets[source] += end - start;
+        }
+        offsets.rotate_right(1);
+        offsets[0] = 0;
+        (offsets, edges)
+    }
+}
+
+/// Writes `lts` with every visible label in quotes. The hidden action is `"tau"`, or else `hidden_label`, which
+/// no visible label may equal.
+pub fn write(lts: &Lts, hidden_label: Option<&str>, out: &mut dyn Write) -> io::Result<()> {
+    let name = hidden_label.unwrap_or("tau");
+    let is_used = |label| lts.states().any(|state| lts.edges(state).iter().any(|edge| edge.label == label));
+    if lts.labels().find(name).is_some_and(|label| !label.is_tau() && is_used(label)) {
+        return Err(io::Error::other(format!("`{name}` is a visible label, so it cannot name the hidden action")));
+    }
+    if name == "i" { write_for_cadp(lts, out) } else { write_with(lts, quote(name.as_bytes()), out) }
+}
+
+/// Writes `lts` with the bare `i` as the hidden action. A visible `i` is told from it by its quotes.
+pub fn write_for_cadp(lts: &Lts, out: &mut dyn Write) -> io::Result<()> {
+    write_with(lts, b"i".to_vec(), out)
+}
+
+fn quote(text: &[u8]) -> Vec<u8> {
+    [b"\"", text, b"\""].concat()
+}
+
+fn write_with(lts: &Lts, hidden: Vec<u8>, out: &mut dyn Write) -> io::Result<()> {
+    let spellings =
+        Vec::from_iter([hidden].into_iter().chain(lts.labels().iter().skip(1).map(|(_, text)| quote(text))));
+    if let Some(label) = spellings.iter().find(|spelling| spelling.contains(&b'\n')) {
+        return Err(io::Error::other(format!("AUT cannot hold the line break in the label {:?}", label.as_bstr())));
+    }
+    let (offsets, edges) = lts.rows();
+    let header = Header { initial: lts.initial(), transitions: edges.len() as u32, states: lts.state_count() as u32 };
+    aut::write(out, header, |mut range, printer| {
+        let mut state = offsets.partition_point(|&offset| offset <= range.start) - 1;
+        while !range.is_empty() {
+            let end = offsets[state + 1].min(range.end);
+            printer.source(state as StateId);
+            for edge in &edges[range.start as usize..end as usize] {
+                printer.transition(&spellings[edge.label.index()], edge.target);
+            }
+            (range.start, state) = (end, state + 1);
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests;
