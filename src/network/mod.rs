@@ -1,0 +1,23 @@
+//! Networks of automata: the hierarchy, its flat view, and its product.
+//!
+//! A [`Network`] is what files describe. [`Flat`] multiplies its levels out into vectors over the
+//! leaves, and a [`Product`] runs any leaves under any such vectors.
+
+mod explain;
+mod flat;
+mod hierarchy;
+mod product;
+mod vectors;
+
+pub use explain::FlatSystem;
+pub use flat::{Flat, Leaf, Node, Origin};
+pub use hierarchy::{Automaton, Body, Component, Composite, Net, NetId, Network, Source};
+pub use product::{Cause, Product};
+pub use vectors::{Part, Vector, Vectors};
+
+/// The most components in a network, counting every copy at every level.
+pub const MAX_COMPONENTS: usize = 1 << 22;
+/// The most vectors in a network, before and after flattening.
+pub const MAX_VECTORS: usize = 1 << 24;
+/// The most participants in all of those vectors together.
+pub const MAX_PARTS: usize = 1 << 27;
