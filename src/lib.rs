@@ -10,6 +10,7 @@ pub mod explore;
 pub mod files;
 pub mod lts;
 pub mod model;
+pub mod network;
 
 pub use error::{Error, Result, Stop};
 pub use formats::Diagnostic;

@@ -31,7 +31,8 @@ impl Flat {
         if vector.parts.len() > LISTED_PARTS {
             parts.push(format!("and {} more", vector.parts.len() - LISTED_PARTS));
         }
-        let place = composite.source.as_ref().map(|source| format!(" ({}:{})", source.file, source.lines[number as usize]));
+        let place =
+            composite.source.as_ref().map(|source| format!(" ({}:{})", source.file, source.lines[number as usize]));
         let (result, path) = (composite.labels.text(vector.result), self.path(node));
         Some(format!("{result} < {} in {path}{}", parts.join(", "), place.unwrap_or_default()))
     }

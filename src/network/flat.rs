@@ -7,7 +7,9 @@ use bstr::{BStr, BString};
 use formats::Diagnostic;
 
 use super::vectors::Groups;
-use super::{Automaton, Body, Composite, MAX_COMPONENTS, MAX_PARTS, MAX_VECTORS, NetId, Network, Part, Product, Vectors};
+use super::{
+    Automaton, Body, Composite, MAX_COMPONENTS, MAX_PARTS, MAX_VECTORS, NetId, Network, Part, Product, Vectors,
+};
 use crate::lts::{LabelId, LabelTable, Labels, Lts};
 
 /// How many vectors of the hierarchy flattening may pass through, counted once for each use.
@@ -101,7 +103,8 @@ impl Flat {
     /// Changes the text of each visible result. The text `tau` hides it.
     pub fn relabel(&mut self, mut new_text: impl FnMut(&BStr) -> BString) {
         let old = std::mem::take(&mut self.labels);
-        let renamed = |(label, text): (LabelId, _)| if label.is_tau() { label } else { self.labels.intern(new_text(text)) };
+        let renamed =
+            |(label, text): (LabelId, _)| if label.is_tau() { label } else { self.labels.intern(new_text(text)) };
         let new: Vec<LabelId> = old.iter().map(renamed).collect();
         self.vectors.results_mut().iter_mut().for_each(|result| *result = new[result.index()]);
     }
@@ -302,7 +305,11 @@ impl<'a> Expansion<'a> {
             }
             self.steps += 1;
             if self.steps > MAX_STEPS {
-                return Err(too_large(self.network.net(self.network.root()).name(), MAX_STEPS, "uses of inner vectors"));
+                return Err(too_large(
+                    self.network.net(self.network.root()).name(),
+                    MAX_STEPS,
+                    "uses of inner vectors",
+                ));
             }
         }
     }

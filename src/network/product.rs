@@ -128,7 +128,8 @@ impl Product {
                 part,
                 column: index.column(part),
             }));
-            let rule = Rule { result: vector.result, cause: Cause::Vector(number), partners: start..partners.len() as u32 };
+            let rule =
+                Rule { result: vector.result, cause: Cause::Vector(number), partners: start..partners.len() as u32 };
             match parts.first() {
                 Some(&part) => drive(part, rule),
                 None => idle_rules.push(rule),
