@@ -1,12 +1,15 @@
 //! The syntax tree of Promela, after macros and `inline` calls are expanded. Names are not resolved.
 
 use super::{Sources, Span};
+use crate::Diagnostic;
 
 #[derive(Clone, Debug)]
 pub struct Program {
-    /// In the order of the text, which decides process numbers and what is in scope.
+    /// In the order of the text, which decides process numbers and what is in scope. The `ltl`
+    /// blocks come last, since they see every declaration.
     pub items: Vec<Item>,
     pub sources: Sources,
+    pub warnings: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -173,6 +176,7 @@ pub enum StatementKind {
         header: Span,
         body: Vec<Statement>,
     },
+    /// The form that counts up from `low`. Where Spin makes one choice instead, the parser gives an `If`.
     Select {
         variable: Reference,
         low: Expr,

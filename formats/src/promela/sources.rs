@@ -10,6 +10,14 @@ pub struct Span {
     pub end: u32,
 }
 
+impl Span {
+    /// From the start of `self` to the end of `last`, or just `self` if `last` is elsewhere.
+    #[must_use]
+    pub fn to(self, last: Self) -> Self {
+        if self.file == last.file { Self { end: self.end.max(last.end), ..self } } else { self }
+    }
+}
+
 #[derive(Clone, Debug)]
 struct File {
     name: String,

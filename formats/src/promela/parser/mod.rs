@@ -1,0 +1,148 @@
+//! Tokens to the syntax tree. This file reads the items of a model.
+
+mod declaration;
+mod expression;
+mod inline;
+mod input;
+mod statement;
+
+use bumpalo::Bump;
+use nom::Parser;
+use nom::branch::alt;
+use nom::combinator::opt;
+use nom::multi::{many0, many0_count};
+use nom::sequence::{preceded, terminated};
+
+use super::Sources;
+use super::ast::{ExprKind, Item, Name, Process};
+use super::lexer::{Kind, Token};
+use crate::Diagnostic;
+use declaration::{at_declaration, at_mtype_names, declaration_list, declarations};
+pub use expression::binary_operator;
+use expression::{expression, formula, index, node, priority};
+use input::{
+    BRACES, Error, Failure, Input, Meaning, Mode, Parsed, Shared, eat, enclosed, is_name, name, optional_name,
+    parenthesized,
+};
+use statement::body;
+
+/// Reads `model`, and then `extra_formula` as one more `ltl` block. Each ends in a [`Kind::End`].
+pub fn parse(
+    arena: &Bump,
+    sources: &Sources,
+    model: &[Token],
+    extra_formula: Option<&[Token]>,
+) -> Result<Vec<Item>, Diagnostic> {
+    let (meanings, expansion, height) = Default::default();
+    let shared = Shared { arena, sources, meanings, expansion, height };
+    let input = Input { tokens: model, previous: &model[0], shared: &shared, call: None, mode: Mode::Free, depth: 0 };
+    program(input, extra_formula).map_err(|failure| match failure {
+        nom::Err::Failure(Error(Some(diagnostic))) => *diagnostic,
+        _ => unreachable!("every soft failure has an alternative"),
+    })
+}
+
+fn program<'a>(mut input: Input<'a>, extra_formula: Option<&'a [Token<'a>]>) -> Result<Vec<Item>, Failure> {
+    let (mut items, mut formulas) = (Vec::new(), Vec::new());
+    loop {
+        (input, _) = many0_count(alt((eat(";"), eat("->")))).parse(input)?;
+        input = match input.peek().text {
+            "" => break,
+            "inline" => inline::definition(input.skip(1))?.0,
+            // A formula may name the processes below it, so it is read last.
+            "ltl" => {
+                formulas.push(input.skip(1));
+                (optional_name, inline::braced).parse(input.skip(1))?.0
+            }
+            _ => {
+                let (rest, item) = item(input)?;
+                items.push(item);
+                rest
+            }
+        };
+    }
+    for input in formulas {
+        let block = enclosed(BRACES, Mode::Ltl, terminated(formula, many0_count(eat(";"))));
+        let (_, (name, (formula, span))) = (optional_name, block).parse(input)?;
+        items.push(Item::Ltl { name, formula, span });
+    }
+    if let Some(tokens) = extra_formula {
+        let (rest, (formula, span)) = formula(Input { tokens, mode: Mode::Ltl, ..input })?;
+        if rest.peek().kind != Kind::End {
+            return Err(rest.unexpected("an operator or the end of the formula"));
+        }
+        items.push(Item::Ltl { name: None, formula, span });
+    }
+    Ok(items)
+}
+
+/// Whether the next token can only start an item.
+fn at_item_keyword(input: &Input) -> bool {
+    let text = input.peek().text;
+    matches!(text, "active" | "proctype" | "D_proctype" | "init" | "never" | "ltl" | "inline" | "typedef")
+}
+
+fn item(input: Input) -> Parsed<Item> {
+    let keyword = input.peek();
+    match keyword.text {
+        "active" | "proctype" | "D_proctype" => proctype.map(|process| Item::Process(Box::new(process))).parse(input),
+        "init" => {
+            let (rest, (priority, body)) = (priority, body).parse(input.skip(1))?;
+            let name = Name { text: keyword.text.to_owned(), span: keyword.span };
+            let active = Some(node(ExprKind::Number(1), keyword.span));
+            let (deterministic, parameters, provided) = Default::default();
+            Ok((
+                rest,
+                Item::Process(Box::new(Process { name, active, deterministic, parameters, priority, provided, body })),
+            ))
+        }
+        "never" => (optional_name, body).map(|(name, body)| Item::Never { name, body }).parse(input.skip(1)),
+        "trace" | "notrace" => {
+            body.map(|body| Item::Trace { negated: keyword.text == "notrace", body }).parse(input.skip(1))
+        }
+        "typedef" => {
+            let (rest, (name, fields)) =
+                (name, enclosed(BRACES, Mode::Lines, declaration_list)).parse(input.skip(1))?;
+            if fields.is_empty() {
+                return Err(input.error(name.span, format!("the typedef `{}` has no field", name.text)));
+            }
+            input.shared.meanings.borrow_mut().insert(input.text(1), Meaning::Record);
+            Ok((rest, Item::Typedef { name, fields }))
+        }
+        _ if at_mtype_names(&input) => {
+            let set = terminated(opt(preceded(eat(":"), name)), opt(eat("=")));
+            (set, enclosed(BRACES, Mode::Free, mtype_names))
+                .map(|(set, names)| Item::Mtype { set, names })
+                .parse(input.skip(1))
+        }
+        _ if at_declaration(&input) => declarations.map(Item::Variables).parse(input),
+        _ => {
+            if is_name(keyword) && input.text(1) != "(" {
+                statement::refuse_unknown_name(&input)?;
+            }
+            Err(input.unexpected("a declaration, `proctype`, `init`, `inline`, `never` or `ltl`"))
+        }
+    }
+}
+
+/// Commas between the names are optional.
+fn mtype_names(input: Input) -> Parsed<Vec<Name>> {
+    let entry = || terminated(name, many0_count(eat(",")));
+    let later = many0(preceded(nom::combinator::not(eat("}")), entry()));
+    (entry(), later).map(|(first, later)| std::iter::once(first).chain(later).collect()).parse(input)
+}
+
+fn proctype(start: Input) -> Parsed<Process> {
+    let one = || node(ExprKind::Number(1), start.peek().span);
+    let (input, active) = opt(preceded(eat("active"), index.map(|count| count.unwrap_or_else(one)))).parse(start)?;
+    let deterministic = input.peek().text == "D_proctype";
+    let (input, ()) = alt((eat("D_proctype"), input::expect("proctype"))).parse(input)?;
+    input.shared.meanings.borrow_mut().insert(input.peek().text, Meaning::Proctype);
+    let provided = opt(preceded(eat("provided"), parenthesized(expression)));
+    let (rest, (name, parameters, priority, provided, body)) =
+        (name, parenthesized(declaration_list), priority, provided, body).parse(input)?;
+    if let Some(parameter) = parameters.iter().find(|parameter| parameter.initial.is_some()) {
+        return Err(input.error(parameter.span, "a parameter cannot have an initial value"));
+    }
+    Ok((rest, Process { name, active, deterministic, parameters, priority, provided, body }))
+}
