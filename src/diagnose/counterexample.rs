@@ -85,21 +85,17 @@ impl Counterexample {
     }
 
     /// Completes the `steps` that have led `cursor` to where it stands.
-    pub(super) fn ending_at(cursor: &Cursor, steps: Vec<TracedStep>, loop_start: Option<usize>, claim: Claim) -> Self {
-        let (system, state) = (cursor.system, cursor.state());
-        let failure = if claim == Claim::Failure { system.failure(state) } else { None };
-        let end = match (failure, loop_start) {
-            (Some(failure), _) => End::Failure { failure: Box::new(failure) },
-            (_, Some(start)) if start < steps.len() => End::Loop { start },
-            _ if cursor.is_stuck() => End::Stuck { ending: system.ending(state), repeats: loop_start.is_some() },
-            _ => End::Open,
+    fn ending_at(cursor: &Cursor, steps: Vec<TracedStep>, loop_start: Option<usize>, claim: Claim) -> Self {
+        let end = match loop_start {
+            Some(start) if start < steps.len() => End::Loop { start },
+            _ => cursor.end(claim == Claim::Failure, loop_start.is_some()),
         };
         let claim = match (claim, &end) {
             (Claim::Property(text), _) => text,
             (_, End::Failure { failure }) => failure.kind.to_string(),
             (_, End::Stuck { ending, .. }) => ending.to_string(),
-            _ => "violation".to_owned(),
+            _ => "run".to_owned(),
         };
-        Self { claim, steps, end, last_state: system.snapshot(state) }
+        Self { claim, steps, end, last_state: cursor.snapshot() }
     }
 }

@@ -1,6 +1,7 @@
 //! One state of a system at a time, with its successors.
 
-use super::{Explain, Step};
+use super::{End, Explain, Failure, Snapshot, Step};
+use crate::Stop;
 use crate::lts::{Batch, Halt, State, Stepper};
 
 pub(super) struct Cursor<'a> {
@@ -29,12 +30,33 @@ impl<'a> Cursor<'a> {
         &self.successors
     }
 
-    pub fn halt(&self) -> Option<Halt> {
-        self.halt
+    /// Fails if the system could not tell the successors. A run-time error is no such case.
+    pub fn check(&self) -> Result<(), Stop> {
+        match self.halt {
+            Some(Halt::Outgrown) => Err(Stop::Outgrown),
+            Some(Halt::Capacity(limit)) => Err(Stop::Capacity(limit)),
+            Some(Halt::Fault) | None => Ok(()),
+        }
     }
 
-    pub fn is_stuck(&self) -> bool {
-        self.halt.is_none() && self.successors.is_empty()
+    pub fn failure(&self) -> Option<Failure> {
+        self.system.failure(&self.state)
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        self.system.snapshot(&self.state)
+    }
+
+    /// How a run that stops here ends. A failing step that the system passes over counts only if it `fails`.
+    pub fn end(&self, fails: bool, repeats: bool) -> End {
+        let failure = if fails || self.halt == Some(Halt::Fault) { self.failure() } else { None };
+        match failure {
+            Some(failure) => End::Failure { failure: Box::new(failure) },
+            None if self.halt.is_none() && self.successors.is_empty() => {
+                End::Stuck { ending: self.system.ending(&self.state), repeats }
+            }
+            None => End::Open,
+        }
     }
 
     pub fn describe(&self, choice: usize) -> Step {

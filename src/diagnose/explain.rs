@@ -16,7 +16,8 @@ pub trait Explain: System {
         Ending::Deadlock
     }
 
-    /// The step from `state` that fails, where the stepper halts with a fault.
+    /// A step from `state` that fails: the one on which the stepper halts with a fault, or else an
+    /// assertion that the stepper passes over. Replay and simulation ask this of any state.
     fn failure(&self, _state: &[u64]) -> Option<Failure> {
         None
     }

@@ -14,7 +14,9 @@ const LIST_LENGTH: usize = 24;
 const VALUES_LENGTH: usize = 100;
 /// A longer name or location overflows its column instead of widening it.
 const WIDEST_COLUMN: usize = 36;
-const LINE_WIDTH: usize = 100;
+/// What a statement changes stands after this column, if the line has room for it.
+const STATEMENT_WIDTH: usize = 24;
+const LINE_WIDTH: usize = 110;
 
 /// `text` with its control characters escaped, apart from line breaks and tabs.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -117,6 +119,16 @@ impl Columns {
             }
             let columns = if in_source { self } else { Self { number: width + 2, ..self } };
             let indent = columns.number + 4 + self.actor + self.location;
+            let prints = |f: &mut Formatter<'_>| {
+                step.output.lines().try_for_each(|line| writeln!(f, "{:indent$}prints: {line}", ""))
+            };
+            if let (true, [action]) = (in_source, &step.actions[..]) {
+                let text = format!("{:STATEMENT_WIDTH$}  {}", action.text, details.join(", "));
+                if indent + text.trim_end().len() <= LINE_WIDTH {
+                    columns.row(f, &number, &action.actor, &Action { text, ..action.clone() })?;
+                    return prints(f);
+                }
+            }
             // The last action stays, since it is the one that fails or that hands over.
             let skipped = LIST_LENGTH - 1..step.actions.len().saturating_sub(1).max(LIST_LENGTH - 1);
             let mut previous = None;
@@ -128,7 +140,7 @@ impl Columns {
                 columns.row(f, &std::mem::take(&mut number), actor, action)?;
             }
             write_wrapped(f, indent, &details)?;
-            step.output.lines().try_for_each(|line| writeln!(f, "{:indent$}prints: {line}", ""))
+            prints(f)
         })
     }
 }
@@ -258,27 +270,33 @@ impl Counterexample {
         })
     }
 
-    /// How the run ends: who is stuck, what fails, or where the loop closes.
     pub fn display_end(&self) -> impl Display {
+        self.end.display(self.steps.len(), &self.last_state)
+    }
+}
+
+impl End {
+    /// Tells who is stuck, what fails, or where the loop closes, in `state` after `length` steps.
+    pub fn display(&self, length: usize, state: &Snapshot) -> impl Display {
         fmt::from_fn(move |f| {
-            match &self.end {
-                End::Open => {}
-                End::Loop { start } => writeln!(f, "  -- back to step {}, for ever --", start + 1)?,
-                End::Failure { failure } => {
-                    writeln!(f, "The next step fails ({}): {}", failure.kind, failure.cause)?;
-                    let number = self.steps.len() + 1;
-                    write!(f, "{}", Columns::fitting(number, &failure.step.actions).step(number, &failure.step))?;
+            match self {
+                Self::Open => {}
+                Self::Loop { start } => writeln!(f, "  -- back to step {}, for ever --", start + 1)?,
+                Self::Failure { failure } => {
+                    writeln!(f, "The next step fails: {}", failure.cause)?;
+                    let columns = Columns::fitting(length + 1, &failure.step.actions);
+                    write!(f, "{}", columns.step(length + 1, &failure.step))?;
                 }
-                End::Stuck { ending, repeats } => {
+                Self::Stuck { ending, repeats } => {
                     f.write_str(match ending {
                         Ending::Deadlock => "Deadlock: no step is possible.",
                         Ending::ValidEnd => "Valid end state: every process has finished or stands at an end label.",
                     })?;
                     writeln!(f, "{}", if *repeats { " The run stays in this state for ever." } else { "" })?;
-                    self.last_state.write_stuck(f)?;
+                    state.write_stuck(f)?;
                 }
             }
-            self.last_state.write_values(f)
+            state.write_values(f)
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Tests that run the binary as a user does. Each topic is a module.
 
 mod frame;
+mod simulate;
 
 use std::io::Write;
 use std::path::PathBuf;

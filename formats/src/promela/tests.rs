@@ -159,6 +159,7 @@ fn formulas_bind_as_in_spin() {
         r"(a weakuntil b) /\ (c release d) \/ e implies X f equivalent g",
         "(a W b) && (c V d) || e -> X f <-> g",
     );
+    same_formula("(a & X b) | c", "(a && X b) || c");
     same_formula("[] x + 1 > 2 && ![] { y }", "([] ((x + 1) > 2)) && (!([] y))");
     same_formula("[] (a -> b) U (a <-> b)", "[] (!a || b) U (!a == !b)");
     same("ltl { [] p[1]:x > p@L }\nproctype p() { L: U = X }", "proctype p() { L: U = X }\nltl { [] (p[1]:x > p@L) }");

@@ -146,8 +146,9 @@ fn join(operator: Operator, left: Term, right: Term, start: &Input, span: Span) 
         (Operator::Ltl(LtlOp::Equivalent), Term::Value(left), Term::Value(right)) => {
             plain(BinaryOp::Equal, not(left, span), not(right, span))
         }
-        (Operator::Plain(BinaryOp::And), left, right) => temporal(LtlOp::And, left, right),
-        (Operator::Plain(BinaryOp::Or), left, right) => temporal(LtlOp::Or, left, right),
+        // Spin's own examples have `&` beside a temporal formula.
+        (Operator::Plain(BinaryOp::And | BinaryOp::BitAnd), left, right) => temporal(LtlOp::And, left, right),
+        (Operator::Plain(BinaryOp::Or | BinaryOp::BitOr), left, right) => temporal(LtlOp::Or, left, right),
         (Operator::Ltl(operator), left, right) => temporal(operator, left, right),
         (Operator::Plain(operator), left, right) => plain(operator, left.into_value(start)?, right.into_value(start)?),
     })
