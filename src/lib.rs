@@ -11,6 +11,7 @@ pub mod files;
 pub mod lts;
 pub mod model;
 pub mod network;
+pub mod promela;
 
 pub use error::{Error, Result, Stop};
 pub use formats::Diagnostic;

@@ -1,0 +1,3 @@
+//! Promela, from its syntax tree to a system.
+
+pub mod ltl;
