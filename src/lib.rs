@@ -6,6 +6,7 @@ mod strategy;
 
 pub mod cli;
 pub mod diagnose;
+pub mod equiv;
 pub mod explore;
 pub mod files;
 pub mod lts;

@@ -127,6 +127,11 @@ impl Limits {
         if states > self.max_states { Err(Stop::Budget) } else { self.check() }
     }
 
+    /// Polls these limits on behalf of a loop that has many cheap steps.
+    pub(crate) fn ticker(&self) -> Ticker<'_> {
+        Ticker { limits: self, work: 0 }
+    }
+
     /// Fails if `bytes` more would pass the memory limit. Call it before a large allocation.
     pub fn reserve(&self, bytes: usize) -> Result<(), Stop> {
         if bytes < SMALL_ALLOCATION { Ok(()) } else { self.check_memory(bytes) }
@@ -138,5 +143,26 @@ impl Limits {
             Some(max) if resident().saturating_add(more) > max => Err(Stop::Memory),
             _ => Ok(()),
         }
+    }
+}
+
+/// Counts work, and checks the limits once for each [`Self::PERIOD`] of it. A small job never reads the clock.
+pub(crate) struct Ticker<'a> {
+    limits: &'a Limits,
+    work: usize,
+}
+
+impl Ticker<'_> {
+    const PERIOD: usize = 1 << 14;
+
+    /// Notes one step that has read about `items` states or edges.
+    #[inline]
+    pub fn tick(&mut self, items: usize) -> Result<(), Stop> {
+        self.work += 1 + items;
+        if self.work < Self::PERIOD {
+            return Ok(());
+        }
+        self.work = 0;
+        self.limits.check()
     }
 }

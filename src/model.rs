@@ -51,6 +51,28 @@ pub struct LoadOptions {
     pub ltl_formula: Option<String>,
 }
 
+impl LoadOptions {
+    /// These options for `path`, where they were given for `other` too. Those that only the format of `other` takes
+    /// are left out, and `format` gives way to an extension unless both files have a telling one.
+    #[must_use]
+    pub fn for_one_of_two(&self, path: &Path, other: &Path) -> Self {
+        let mut options = self.clone();
+        let named = [path, other].map(Format::of);
+        let formats = if named.contains(&None) {
+            named.map(|named| named.or(self.format))
+        } else {
+            named.map(|named| self.format.or(named))
+        };
+        options.format = formats[0];
+        match formats {
+            [own, Some(Format::Promela)] if own != formats[1] => options.observe.clear(),
+            [own, Some(Format::Fc2)] if own != formats[1] => (options.instance, options.links) = (None, Vec::new()),
+            _ => {}
+        }
+        options
+    }
+}
+
 /// A model as its file gives it, before any relabelling.
 pub enum Source {
     Flat(Lts),
@@ -138,11 +160,16 @@ impl Model {
         self.options.defines.iter().cloned().chain(self.loaded.parameters.clone()).collect()
     }
 
+    /// Whether a `-D` of this name means something to the model.
+    pub fn takes_define(&self, name: &str) -> bool {
+        self.format == Format::Promela || self.loaded.parameters.contains_key(name)
+    }
+
     /// Fails on a `-D` that neither the model nor, by `used_elsewhere`, a formula uses. In Promela
     /// any name may be defined.
     pub fn refuse_unused_defines(&self, used_elsewhere: impl Fn(&str) -> bool) -> Result<(), Diagnostic> {
         let own = &self.loaded.parameters;
-        let is_used = |name: &str| self.format == Format::Promela || own.contains_key(name) || used_elsewhere(name);
+        let is_used = |name: &str| self.takes_define(name) || used_elsewhere(name);
         let Some((name, _)) = self.options.defines.iter().find(|(name, _)| !is_used(name)) else { return Ok(()) };
         let names = Vec::from_iter(own.keys().map(String::as_str)).join(", ");
         let help = format!("the parameters of {} are: {}", self.name, if own.is_empty() { "none" } else { &names });
@@ -154,6 +181,15 @@ impl Model {
         self.relabel(match self.source() {
             Source::Flat(lts) => Box::new(lts.as_system()),
         })
+    }
+
+    /// The relabelled LTS of a flat model, which is given up so that it is in memory once. Any other comes back.
+    pub fn into_flat(self) -> Result<Lts, Box<Self>> {
+        match self.loaded.source {
+            Source::Flat(lts) if self.relabelling.is_identity() => Ok(lts),
+            Source::Flat(lts) => Ok(self.relabelling.apply_to_lts(&lts)),
+            _ => Err(Box::new(self)),
+        }
     }
 
     /// Puts the model's relabelling around `system`, unless it changes nothing.

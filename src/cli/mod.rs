@@ -5,6 +5,8 @@ mod outcome;
 mod session;
 mod terminal;
 
+mod compare;
+mod minimize;
 mod simulate;
 
 use std::process::ExitCode;
@@ -27,6 +29,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Reduce a model to the least equivalent LTS
+    Minimize(minimize::Args),
+    /// Decide whether two models are equivalent, or one refines the other
+    Compare(compare::Args),
     /// Run a model at random, by hand, or along a saved trace
     Simulate(simulate::Args),
 }
@@ -34,6 +40,8 @@ enum Command {
 impl Command {
     fn run(&self, session: &Session) -> Result<Outcome, Abort> {
         match self {
+            Self::Minimize(args) => minimize::run(args, session),
+            Self::Compare(args) => compare::run(args, session),
             Self::Simulate(args) => simulate::run(args, session),
         }
     }

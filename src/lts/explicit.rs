@@ -1,5 +1,8 @@
 //! The explicit LTS: every transition, in flat arrays.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use super::{Batch, Halt, LabelId, LabelTable, Labels, State, Stepper, System};
 
 pub type StateId = u32;
@@ -11,6 +14,15 @@ const SORT_PIECE: usize = 1 << 15;
 pub struct Edge {
     pub label: LabelId,
     pub target: StateId,
+}
+
+impl Edge {
+    /// The same label, to another target.
+    #[inline]
+    #[must_use]
+    pub fn to(self, target: StateId) -> Self {
+        Self { target, ..self }
+    }
 }
 
 /// An LTS with fewer than 2^32 states and transitions. Each state's edges are sorted and distinct,
@@ -94,13 +106,40 @@ impl Lts {
         self.edges.len()
     }
 
-    pub fn states(&self) -> std::ops::Range<StateId> {
+    pub fn states(&self) -> Range<StateId> {
         0..self.state_count() as StateId
     }
 
     #[inline]
     pub fn edges(&self, state: StateId) -> &[Edge] {
         &self.edges[self.offsets[state as usize] as usize..self.offsets[state as usize + 1] as usize]
+    }
+
+    /// The hidden edges of a state, and the visible ones.
+    #[inline]
+    pub fn split_edges(&self, state: StateId) -> (&[Edge], &[Edge]) {
+        let edges = self.edges(state);
+        edges.split_at(edges.iter().take_while(|edge| edge.label.is_tau()).count())
+    }
+
+    pub fn edges_with(&self, state: StateId, label: LabelId) -> &[Edge] {
+        let edges = self.edges(state);
+        &edges[edges.partition_point(|edge| edge.label < label)..edges.partition_point(|edge| edge.label <= label)]
+    }
+
+    /// Where the edges of a state are among [all of them](Self::rows).
+    #[inline]
+    pub fn edge_indices(&self, state: StateId) -> Range<u32> {
+        self.offsets[state as usize]..self.offsets[state as usize + 1]
+    }
+
+    pub fn has_hidden_step(&self) -> bool {
+        self.edges.iter().any(|edge| edge.label.is_tau())
+    }
+
+    /// Whether a hidden step leads from `state` to itself.
+    pub fn has_hidden_loop(&self, state: StateId) -> bool {
+        self.edges(state).binary_search(&Edge { label: LabelId::TAU, target: state }).is_ok()
     }
 
     /// The offsets and all the edges: state `s` has `edges[offsets[s]..offsets[s + 1]]`.
@@ -112,6 +151,18 @@ impl Lts {
     /// This LTS as an implicit system, whose state is one word: the id.
     pub fn as_system(&self) -> LtsSystem<'_> {
         LtsSystem { lts: self, labels: self.labels.clone().into() }
+    }
+}
+
+impl From<Lts> for Cow<'_, Lts> {
+    fn from(lts: Lts) -> Self {
+        Cow::Owned(lts)
+    }
+}
+
+impl<'a> From<&'a Lts> for Cow<'a, Lts> {
+    fn from(lts: &'a Lts) -> Self {
+        Cow::Borrowed(lts)
     }
 }
 

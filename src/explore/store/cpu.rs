@@ -4,20 +4,20 @@
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64 as arch;
 
-/// Asks for the cache line that holds `byte`.
+/// Asks for the cache line that holds the start of `value`.
 #[inline(always)]
-pub fn prefetch(byte: &u8) {
+pub fn prefetch<T>(value: &T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: SSE is part of x86-64, and a prefetch reads nothing.
     unsafe {
-        arch::_mm_prefetch::<{ arch::_MM_HINT_T0 }>(std::ptr::from_ref(byte).cast());
+        arch::_mm_prefetch::<{ arch::_MM_HINT_T0 }>(std::ptr::from_ref(value).cast());
     }
     #[cfg(target_arch = "aarch64")]
     // SAFETY: a prefetch reads nothing and changes no register.
     unsafe {
-        std::arch::asm!("prfm pldl1keep, [{0}]", in(reg) byte, options(nostack, readonly, preserves_flags));
+        std::arch::asm!("prfm pldl1keep, [{0}]", in(reg) value, options(nostack, readonly, preserves_flags));
     }
-    let _ = byte;
+    let _ = value;
 }
 
 /// Bit `i` of the result says whether `bytes[i] == wanted`.

@@ -9,6 +9,7 @@ mod pages;
 mod table;
 
 pub use codec::Codec;
+pub use cpu::prefetch;
 pub use hash::{hash, owner};
 pub use interner::Interner;
 pub use table::{Findings, Probe};

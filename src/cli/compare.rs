@@ -1,0 +1,185 @@
+//! `compare`: whether two models are equivalent, or one refines the other, and if not, why.
+
+use std::path::{Path, PathBuf};
+
+use bstr::BString;
+use serde_json::{Value, json};
+
+use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, Verdict, attempt, parse_define};
+use crate::diagnose::{Claim, Counterexample, counted};
+use crate::equiv::{self, Difference, Equivalence, Preorder, Reason, Relation, Side, Trace, TraceEnd};
+use crate::model::{Model, Source};
+use crate::{Diagnostic, Error, Limits, Strategy, files};
+
+/// The text lists this many labels at most. The JSON has them all.
+const LABELS_SHOWN: usize = 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A Promela, FC2, EXP or AUT file: the implementation, for a preorder
+    left: PathBuf,
+    /// Another: the specification, for a preorder
+    right: PathBuf,
+    /// The equivalence to decide
+    #[arg(short, long, value_name = "EQ", value_enum, default_value_t)]
+    equivalence: Equivalence,
+    /// Decide instead whether LEFT refines RIGHT
+    #[arg(long, value_name = "P", value_enum, conflicts_with = "equivalence")]
+    preorder: Option<Preorder>,
+    /// As -D, for LEFT alone
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_define)]
+    left_define: Vec<(String, String)>,
+    /// As -D, for RIGHT alone
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_define)]
+    right_define: Vec<(String, String)>,
+    #[command(flatten)]
+    model_options: ModelOptions,
+    #[command(flatten)]
+    search: SearchOptions,
+}
+
+pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
+    if args.search.strategy()? == Strategy::Compositional {
+        return Err(Diagnostic::new("--strategy compositional is not built yet").into());
+    }
+    let limits = &session.limits;
+    let relation = args.preorder.map_or(Relation::Equivalence(args.equivalence), Relation::Preorder);
+    let models @ [left, right] = &load_both(args)?;
+    let right_lts = attempt(right, || Ok(right.to_lts(limits)?))?;
+    let inclusion =
+        args.preorder.and_then(Preorder::as_inclusion).filter(|_| !matches!(left.source(), Source::Flat(_)));
+    let difference = attempt(left, || {
+        Ok(match inclusion {
+            Some(inclusion) => equiv::refines_on_the_fly(&*left.system(), &right_lts, inclusion, limits)?,
+            None => equiv::compare(&*left.to_lts(limits)?, &right_lts, relation, limits)?,
+        })
+    })?;
+
+    let verdict = if difference.is_none() { Verdict::Holds } else { Verdict::Violated };
+    let (left, right, holds) = (left.name(), right.name(), difference.is_none());
+    let mut outcome = Outcome::default();
+    match relation {
+        Relation::Equivalence(name) => {
+            let verb = if holds { "are" } else { "are not" };
+            outcome.field("equivalence", name.to_string());
+            outcome.line(format_args!("{verdict}: {left} and {right} {verb} equivalent ({name})"))
+        }
+        Relation::Preorder(name) => {
+            let verb = if holds { "refines" } else { "does not refine" };
+            outcome.field("preorder", name.to_string());
+            outcome.line(format_args!("{verdict}: {left} {verb} {right} ({name})"))
+        }
+    };
+    outcome.verdict(verdict);
+    if let Some(difference) = difference {
+        explain(&difference, models, limits, &mut outcome);
+    }
+    Ok(outcome)
+}
+
+/// An option that only one kind of model takes goes to the side of that kind, and a `-D` need suit only one side.
+fn load_both(args: &Args) -> Result<[Model; 2], Error> {
+    if files::is_standard_stream(&args.left) && files::is_standard_stream(&args.right) {
+        return Err(Diagnostic::new("only one side can be read from standard input").into());
+    }
+    let shared = args.model_options.to_load_options();
+    let load = |path: &Path, other: &Path, defines: &[(String, String)]| {
+        let mut options = shared.for_one_of_two(path, other);
+        options.defines.extend_from_slice(defines);
+        ModelOptions::load_with(path, &options)
+    };
+    let models =
+        [load(&args.left, &args.right, &args.left_define)?, load(&args.right, &args.left, &args.right_define)?];
+    for (side, own) in [&args.left_define, &args.right_define].into_iter().enumerate() {
+        let is_own = |name: &str| own.iter().any(|(defined, _)| defined == name);
+        models[side].refuse_unused_defines(|name| !is_own(name) && models[1 - side].takes_define(name))?;
+    }
+    Ok(models)
+}
+
+fn key(side: Side) -> &'static str {
+    match side {
+        Side::Left => "left",
+        Side::Right => "right",
+    }
+}
+
+fn explain(
+    Difference { own_labels, reason }: &Difference,
+    models: &[Model; 2],
+    limits: &Limits,
+    outcome: &mut Outcome,
+) {
+    for (side, labels) in [Side::Left, Side::Right].into_iter().zip(own_labels) {
+        outcome.field(&format!("only_{}", key(side)), strings(labels));
+        if !labels.is_empty() {
+            outcome.line(format_args!("Labels only on the {}: {}", key(side), listed(labels, ", ")));
+        }
+    }
+    if own_labels.iter().any(|labels| !labels.is_empty()) {
+        outcome.line("If the sides should share these labels, align them with --rename, or --hide them.");
+    }
+    match reason {
+        Reason::Formula(side, formula) => {
+            let (own, other) = (key(*side), key(side.other()));
+            outcome.field("side", own).field("formula", formula.to_string());
+            outcome.line(format_args!("\nThis formula is true on the {own} and false on the {other}:\n{formula}"));
+        }
+        Reason::Trace(side, trace) => explain_trace(*side, trace, &models[*side as usize], limits, outcome),
+        Reason::Stopped(stop) => {
+            outcome
+                .field("reason", stop.to_string())
+                .line(format_args!("The search for the reason ended early: {stop}."));
+        }
+    }
+}
+
+fn explain_trace(side: Side, trace: &Trace, model: &Model, limits: &Limits, outcome: &mut Outcome) {
+    let (own, other) = (key(side), key(side.other()));
+    let after = if trace.labels.is_empty() { "At the start" } else { "After this trace" };
+    let (cause, sentence) = match &trace.end {
+        TraceEnd::Step => {
+            ("trace", format!("The {own} side has this trace, and the {other} cannot take its last step"))
+        }
+        TraceEnd::Divergence => {
+            ("divergence", format!("{after} the {own} side can take hidden steps for ever, and the {other} cannot"))
+        }
+        TraceEnd::Refusal(refused) => {
+            outcome.field("refusal", strings(refused));
+            let refused = listed(refused, ", ");
+            (
+                "refusal",
+                format!("{after} the {own} side can come to rest and refuse {{{refused}}}, and the {other} cannot"),
+            )
+        }
+    };
+    let steps = Vec::from_iter(trace.labels.iter().map(|label| json!({ "label": label.to_string() })));
+    outcome.field("side", own).field("cause", cause).field("trace", steps);
+    if trace.labels.is_empty() {
+        outcome.line(format_args!("\n{sentence}."));
+    } else {
+        outcome.line(format_args!("\n{sentence}:\n  {}", listed(&trace.labels, " . ")));
+    }
+    // The verdict and its reason stand even if a limit ends the search for the run.
+    let system = model.system();
+    if let Ok(Some(run)) = trace.run(&*system, limits) {
+        let run = Counterexample::new(&*system, &run, Claim::Property(format!("a run of {}", model.name())));
+        outcome.field("run", &run).counterexample(model, run);
+    }
+}
+
+fn strings(labels: &[BString]) -> Value {
+    labels.iter().map(BString::to_string).collect()
+}
+
+/// The labels in quotes. Of many, the middle ones are left out.
+fn listed(labels: &[BString], separator: &str) -> String {
+    let quoted = |labels: &[BString]| Vec::from_iter(labels.iter().map(|label| format!("\"{label}\""))).join(separator);
+    match labels.len().checked_sub(LABELS_SHOWN) {
+        None | Some(0) => quoted(labels),
+        Some(left_out) => {
+            let (first, last) = (&labels[..LABELS_SHOWN / 2], &labels[LABELS_SHOWN / 2 + left_out..]);
+            [quoted(first), format!("({})", counted(left_out, "more label")), quoted(last)].join(separator)
+        }
+    }
+}

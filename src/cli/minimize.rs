@@ -1,0 +1,69 @@
+//! `minimize`: the least LTS that is equivalent to a model.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, attempt};
+use crate::diagnose::counted;
+use crate::equiv::{self, Equivalence, Minimized};
+use crate::lts::aut;
+use crate::{Diagnostic, Strategy};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A Promela, FC2, EXP or AUT file
+    model: PathBuf,
+    /// What the result must have in common with the model
+    #[arg(short, long, value_name = "EQ", value_enum, default_value_t)]
+    equivalence: Equivalence,
+    /// Write the result to this file
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Write the class of each state, as CSV
+    #[arg(long, value_name = "FILE")]
+    classes: Option<PathBuf>,
+    #[command(flatten)]
+    model_options: ModelOptions,
+    #[command(flatten)]
+    search: SearchOptions,
+}
+
+pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
+    let Args { equivalence, .. } = *args;
+    if args.search.strategy()? == Strategy::Compositional {
+        return Err(Diagnostic::new("--strategy compositional is not built yet").into());
+    }
+    if args.classes.is_some() && !equivalence.has_classes() {
+        let cause = format!(
+            "--classes does not apply to `{equivalence}`, where a state can be in several states of the result"
+        );
+        return Err(Diagnostic::new(cause).into());
+    }
+    let lts = match args.model_options.load(&args.model)?.into_flat() {
+        Ok(lts) => lts,
+        Err(model) => attempt(&model, || Ok(model.to_lts(&session.limits)?.into_owned()))?,
+    };
+    let before = (lts.state_count(), lts.transition_count());
+    session.limits.check_states(before.0 as u64)?;
+    let start = Instant::now();
+    let Minimized { lts, classes } = equiv::minimize(lts, equivalence, &session.limits)?;
+    let seconds = start.elapsed().as_secs_f64();
+    let after = (lts.state_count(), lts.transition_count());
+
+    if let Some(path) = &args.output {
+        session.write(path, |out| aut::write(&lts, args.model_options.hidden_label.as_deref(), out))?;
+    }
+    if let Some(path) = &args.classes {
+        session.write(path, |out| {
+            writeln!(out, "state,class")?;
+            classes.iter().try_for_each(|(state, class)| writeln!(out, "{state},{class}"))
+        })?;
+    }
+    let size =
+        |(states, transitions)| format!("{} and {}", counted(states, "state"), counted(transitions, "transition"));
+    let mut outcome = Outcome::default();
+    outcome.field("equivalence", equivalence.to_string()).field("states", after.0).field("transitions", after.1);
+    outcome.field("largest_states", before.0.max(after.0)).field("reduce_seconds", seconds);
+    outcome.line(format_args!("{equivalence}: {}, from {}", size(after), size(before)));
+    Ok(outcome)
+}

@@ -1,0 +1,104 @@
+//! The relations between two systems.
+
+use std::fmt;
+
+use clap::ValueEnum;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum)]
+pub enum Equivalence {
+    /// Bisimulation in which tau is a letter like any other
+    Strong,
+    /// Bisimulation that ignores a hidden step unless it changes what is possible
+    #[default]
+    Branching,
+    /// Branching bisimulation that keeps endless runs of hidden steps
+    Divbranching,
+    /// Bisimulation on the moves `tau* a tau*` and `tau*`
+    Weak,
+    /// The same sequences of labels, tau included
+    Trace,
+    /// The same sequences of visible labels
+    WeakTrace,
+    /// Bisimulation on the moves `tau* a`
+    TauStar,
+    /// Simulation both ways on the moves `tau* a`
+    Safety,
+}
+
+impl Equivalence {
+    /// Whether the states of a minimal LTS are classes of states. Under the trace equivalences they are sets that overlap.
+    pub fn has_classes(self) -> bool {
+        !matches!(self, Self::Trace | Self::WeakTrace)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ValueEnum)]
+pub enum Preorder {
+    /// RIGHT can match each step of LEFT, tau included, and go on doing so
+    Simulation,
+    /// Simulation on the moves `tau* a`
+    WeakSimulation,
+    /// Each sequence of labels of LEFT, tau included, is one of RIGHT
+    Trace,
+    /// Each sequence of visible labels of LEFT is one of RIGHT
+    WeakTrace,
+    /// LEFT refuses or diverges only where RIGHT may, as in CSP
+    FailuresDivergence,
+}
+
+impl Preorder {
+    /// What must be included, unless this is a simulation.
+    pub fn as_inclusion(self) -> Option<Inclusion> {
+        match self {
+            Self::Simulation | Self::WeakSimulation => None,
+            Self::Trace => Some(Inclusion::Traces),
+            Self::WeakTrace => Some(Inclusion::WeakTraces),
+            Self::FailuresDivergence => Some(Inclusion::FailuresAndDivergences),
+        }
+    }
+}
+
+/// The preorders that a search can refute without the whole of the left side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Inclusion {
+    Traces,
+    WeakTraces,
+    FailuresAndDivergences,
+}
+
+impl Inclusion {
+    /// Whether hidden steps are left out of traces.
+    pub fn is_weak(self) -> bool {
+        self != Self::Traces
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    Equivalence(Equivalence),
+    /// The left side refines the right.
+    Preorder(Preorder),
+}
+
+/// Whether a state from which hidden steps can go on for ever, within its class, differs from one without.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Divergence {
+    Ignored,
+    Kept,
+}
+
+fn write_name(value: &impl ValueEnum, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    f.pad(value.to_possible_value().expect("every relation has a name").get_name())
+}
+
+impl fmt::Display for Equivalence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_name(self, f)
+    }
+}
+
+impl fmt::Display for Preorder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_name(self, f)
+    }
+}

@@ -1,0 +1,143 @@
+//! The simulation preorder, solved only for the pairs of states that a question depends on.
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use super::Minimized;
+use super::closure::{by_label, targets};
+use super::formula::{Modality, Stage};
+use super::rows::unfold;
+use crate::limits::Ticker;
+use crate::lts::{Edge, Lts, StateId};
+use crate::{Limits, Stop};
+
+/// The claim that one state is simulated by another. It stands until it is refuted.
+#[derive(Default)]
+struct Claim {
+    /// A step of the first state, all of whose answers were refuted before.
+    refutation: Option<Edge>,
+    /// The last of the duties that rest on this claim.
+    dependants: Option<u32>,
+}
+
+/// A step of a claim's first state, and the answer of the second state that is being tried.
+#[derive(Clone, Copy)]
+struct Duty {
+    claim: u32,
+    step: Edge,
+    answer: u32,
+    /// The duty before it that rests on the same claim.
+    sibling: Option<u32>,
+}
+
+pub(super) struct Simulation<'a> {
+    lts: &'a Lts,
+    ticker: Ticker<'a>,
+    claims: IndexMap<(StateId, StateId), Claim, FxBuildHasher>,
+    /// The claims before this one have their duties.
+    opened: usize,
+    duties: Vec<Duty>,
+    unanswered: Vec<u32>,
+}
+
+impl<'a> Simulation<'a> {
+    pub fn new(lts: &'a Lts, limits: &'a Limits) -> Self {
+        let (claims, duties, unanswered) = Default::default();
+        Self { lts, ticker: limits.ticker(), claims, opened: 0, duties, unanswered }
+    }
+
+    /// Whether `high` simulates `low`. Later questions build on earlier ones.
+    pub fn holds(&mut self, low: StateId, high: StateId) -> Result<bool, Stop> {
+        let question = self.claim(low, high);
+        while self.claims[question].refutation.is_none() {
+            self.ticker.tick(1)?;
+            if self.claims.len().max(self.duties.len() + self.lts.transition_count()) >= u32::MAX as usize {
+                return Err(Stop::Capacity("a simulation holds fewer than 2^32 pairs of states"));
+            }
+            match self.unanswered.pop() {
+                Some(duty) => self.answer(duty),
+                None if self.opened < self.claims.len() => self.open_next(),
+                None => return Ok(true),
+            }
+        }
+        Ok(false)
+    }
+
+    /// How to make a formula for a pair that has been refuted.
+    pub fn recipe(&self, low: StateId, high: StateId) -> Vec<Stage> {
+        let step = self.claims[&(low, high)].refutation.expect("only refuted pairs are explained");
+        let rivals = targets(self.lts.edges_with(high, step.label)).collect();
+        vec![Stage { witness: step.target, rivals, modality: Modality::Step(step.label) }]
+    }
+
+    fn claim(&mut self, low: StateId, high: StateId) -> usize {
+        let entry = self.claims.entry((low, high));
+        let index = entry.index();
+        entry.or_default();
+        index
+    }
+
+    fn states(&self, claim: usize) -> (StateId, StateId) {
+        *self.claims.get_index(claim).expect("claims are never removed").0
+    }
+
+    fn open_next(&mut self) {
+        let (lts, claim) = (self.lts, self.opened);
+        let (low, high) = self.states(claim);
+        self.opened += 1;
+        if let Some(&step) = lts.edges(low).iter().find(|step| lts.edges_with(high, step.label).is_empty()) {
+            return self.refute(claim, step);
+        }
+        // A step that both states have answers itself.
+        for &step in lts.edges(low).iter().filter(|step| lts.edges(high).binary_search(step).is_err()) {
+            self.unanswered.push(self.duties.len() as u32);
+            self.duties.push(Duty { claim: claim as u32, step, answer: 0, sibling: None });
+        }
+    }
+
+    /// Rests a duty on its next answer, or leaves it to be tried again if that one is refuted.
+    fn answer(&mut self, index: u32) {
+        let Duty { claim, step, answer, .. } = self.duties[index as usize];
+        if self.claims[claim as usize].refutation.is_some() {
+            return;
+        }
+        let Some(answer) = self.lts.edges_with(self.states(claim as usize).1, step.label).get(answer as usize) else {
+            return self.refute(claim as usize, step);
+        };
+        let support = self.claim(step.target, answer.target);
+        let (support, duty) = (&mut self.claims[support], &mut self.duties[index as usize]);
+        duty.answer += 1;
+        match support.refutation {
+            None => duty.sibling = support.dependants.replace(index),
+            Some(_) => self.unanswered.push(index),
+        }
+    }
+
+    fn refute(&mut self, claim: usize, step: Edge) {
+        let claim = &mut self.claims[claim];
+        claim.refutation = Some(step);
+        self.unanswered.extend(std::iter::successors(claim.dependants, |&duty| self.duties[duty as usize].sibling));
+    }
+}
+
+/// Drops each step whose target is simulated by that of another step with the same source and label. In the
+/// result, states that simulate each other are bisimilar.
+pub(super) fn drop_simulated_steps(lts: &Lts, limits: &Limits) -> Result<Minimized, Stop> {
+    let mut simulation = Simulation::new(lts, limits);
+    unfold(lts.state_count(), [lts.initial()], lts.labels().clone(), limits, |state, row| {
+        for same in by_label(lts.edges(state)) {
+            let start = row.len();
+            'steps: for &step in same {
+                for at in (start..row.len()).rev() {
+                    if simulation.holds(step.target, row[at].target)? {
+                        continue 'steps;
+                    } else if simulation.holds(row[at].target, step.target)? {
+                        row.swap_remove(at);
+                    }
+                }
+                row.push(step);
+            }
+        }
+        Ok(())
+    })
+}
