@@ -3,6 +3,7 @@
 mod diagnostic;
 
 pub mod aut;
+pub mod fc2;
 pub mod promela;
 
 pub use diagnostic::{Diagnostic, Position};

@@ -8,6 +8,14 @@ mod flat;
 mod hierarchy;
 mod product;
 mod vectors;
+mod warnings;
+
+pub mod fc2;
+
+use formats::Diagnostic;
+use indexmap::IndexMap;
+
+use warnings::Warnings;
 
 pub use explain::FlatSystem;
 pub use flat::{Flat, Leaf, Node, Origin};
@@ -21,3 +29,12 @@ pub const MAX_COMPONENTS: usize = 1 << 22;
 pub const MAX_VECTORS: usize = 1 << 24;
 /// The most participants in all of those vectors together.
 pub const MAX_PARTS: usize = 1 << 27;
+
+/// What the reader of a network format gives.
+#[derive(Debug)]
+pub struct Read {
+    pub network: Network,
+    /// The model's parameters, with their values.
+    pub parameters: IndexMap<String, String>,
+    pub warnings: Vec<Diagnostic>,
+}
