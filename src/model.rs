@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnose::Explain;
 use crate::lts::{Lts, Relabelled, Relabelling, aut};
+use crate::network::{self, Flat, Network};
 use crate::{Diagnostic, Limits, Result, Stop, files};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -76,6 +78,8 @@ impl LoadOptions {
 /// A model as its file gives it, before any relabelling.
 pub enum Source {
     Flat(Lts),
+    /// The hierarchy in it is the file's. The results of its flat vectors are already relabelled.
+    Network(Flat),
 }
 
 /// What the reader of a format gives.
@@ -89,6 +93,16 @@ struct Loaded {
 impl From<Source> for Loaded {
     fn from(source: Source) -> Self {
         Self { source, parameters: IndexMap::new(), warnings: Vec::new() }
+    }
+}
+
+impl Loaded {
+    fn network(read: network::Read, relabelling: &Relabelling) -> Result<Self, Diagnostic> {
+        let mut flat = read.network.flatten()?;
+        if !relabelling.is_identity() {
+            flat.relabel(|label| relabelling.apply(label));
+        }
+        Ok(Self { source: Source::Network(flat), parameters: read.parameters, warnings: read.warnings })
     }
 }
 
@@ -113,7 +127,7 @@ impl Model {
         let loaded = match format {
             Format::Promela => unbuilt("Promela")?,
 
-            Format::Fc2 => unbuilt("FC2")?,
+            Format::Fc2 => Loaded::network(network::fc2::read_files(path, options)?, &relabelling)?,
             Format::Exp => unbuilt("EXP")?,
 
             Format::Aut => {
@@ -180,6 +194,7 @@ impl Model {
     pub fn system(&self) -> Box<dyn Explain + '_> {
         self.relabel(match self.source() {
             Source::Flat(lts) => Box::new(lts.as_system()),
+            Source::Network(flat) => return Box::new(flat.system()),
         })
     }
 
@@ -197,12 +212,30 @@ impl Model {
         if self.relabelling.is_identity() { system } else { Box::new(Relabelled::new(system, &self.relabelling)) }
     }
 
+    /// The relabelled model as a hierarchy. One that has none is a network of one leaf.
+    pub fn network(&self, limits: &Limits) -> Result<Arc<Network>> {
+        Ok(match self.source() {
+            Source::Network(flat) if self.relabelling.is_identity() => flat.network.clone(),
+            Source::Network(flat) => Arc::new(Network::clone(&flat.network).relabelled(&self.relabelling)),
+            _ => Arc::new(Network::new(network::name_of_file(&self.name), self.to_lts(limits)?.into_owned())),
+        })
+    }
+
+    /// The relabelled model as leaves and vectors.
+    pub fn flat(&self, limits: &Limits) -> Result<Cow<'_, Flat>> {
+        match self.source() {
+            Source::Network(flat) => Ok(Cow::Borrowed(flat)),
+            _ => Ok(Cow::Owned(Flat::new(self.network(limits)?)?)),
+        }
+    }
+
     /// The literal, relabelled LTS. That of a flat file keeps any states that cannot be reached.
     pub fn to_lts(&self, limits: &Limits) -> Result<Cow<'_, Lts>, Stop> {
         limits.check()?;
         match self.source() {
             Source::Flat(lts) if self.relabelling.is_identity() => Ok(Cow::Borrowed(lts)),
             Source::Flat(lts) => Ok(Cow::Owned(self.relabelling.apply_to_lts(lts))),
+            Source::Network(flat) => Ok(Cow::Owned(crate::explore::build(&flat.product(), limits)?.lts)),
         }
     }
 }

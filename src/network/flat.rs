@@ -101,12 +101,8 @@ impl Flat {
     }
 
     /// Changes the text of each visible result. The text `tau` hides it.
-    pub fn relabel(&mut self, mut new_text: impl FnMut(&BStr) -> BString) {
-        let old = std::mem::take(&mut self.labels);
-        let renamed =
-            |(label, text): (LabelId, _)| if label.is_tau() { label } else { self.labels.intern(new_text(text)) };
-        let new: Vec<LabelId> = old.iter().map(renamed).collect();
-        self.vectors.results_mut().iter_mut().for_each(|result| *result = new[result.index()]);
+    pub fn relabel(&mut self, new_text: impl FnMut(&BStr) -> BString) {
+        self.vectors.relabel(&mut self.labels, new_text);
     }
 
     pub fn automata(&self) -> Vec<Arc<Lts>> {

@@ -6,7 +6,7 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::{Vector, Vectors};
-use crate::lts::{LabelId, Labels, Lts, StateId};
+use crate::lts::{LabelId, Labels, Lts, Relabelling, StateId};
 
 /// A net's place in its [`Network`]. A net's components have smaller ids than it has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -198,6 +198,22 @@ impl Network {
             }
         }
         used.ones().map(|index| NetId(index as u32)).collect()
+    }
+
+    /// The same hierarchy, with new labels on the root's results.
+    #[must_use]
+    pub fn relabelled(mut self, relabelling: &Relabelling) -> Self {
+        let Net { name, body, .. } = self.nets.pop().expect("a network has a net");
+        match body {
+            Body::Automaton(Automaton { lts, state_names }) => {
+                self.add_automaton(name, Automaton { lts: Arc::new(relabelling.apply_to_lts(&lts)), state_names })
+            }
+            Body::Composite(mut composite) => {
+                composite.vectors.relabel(&mut composite.labels, |label| relabelling.apply(label));
+                self.add_composite(name, composite)
+            }
+        };
+        self
     }
 
     /// Components named after their nets. Where a name repeats, it is numbered: `fork#1`, `fork#2`.

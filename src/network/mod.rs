@@ -38,3 +38,8 @@ pub struct Read {
     pub parameters: IndexMap<String, String>,
     pub warnings: Vec<Diagnostic>,
 }
+
+/// What a net that comes from a file is called: `cell` for `parts/cell.aut.gz`.
+pub fn name_of_file(file: &str) -> String {
+    std::path::Path::new(file).file_prefix().map_or_else(|| file.to_owned(), |name| name.display().to_string())
+}

@@ -1,6 +1,8 @@
 //! Sparse synchronisation vectors, in flat arrays.
 
-use crate::lts::LabelId;
+use bstr::{BStr, BString};
+
+use crate::lts::{LabelId, Labels};
 
 /// One participant of a vector: a component, and one of that component's own visible labels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -62,6 +64,14 @@ impl Vectors {
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Vector<'_>> + Clone {
         (0..self.len()).map(|index| self.get(index))
+    }
+
+    /// Changes the text of each visible result, and replaces `labels`, which holds those texts.
+    pub fn relabel(&mut self, labels: &mut Labels, mut new_text: impl FnMut(&BStr) -> BString) {
+        let old = std::mem::take(labels);
+        let renamed = |(label, text): (LabelId, _)| if label.is_tau() { label } else { labels.intern(new_text(text)) };
+        let new: Vec<LabelId> = old.iter().map(renamed).collect();
+        self.results.iter_mut().for_each(|result| *result = new[result.index()]);
     }
 
     pub fn results_mut(&mut self) -> &mut [LabelId] {

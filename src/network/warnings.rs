@@ -43,7 +43,12 @@ impl Warnings {
 impl Network {
     /// For each net in `composite` with actions that no vector can fire in any of its copies: the
     /// first copy, and a message. Actions with the same `kind` count as one.
-    pub(super) fn blocked_actions(&self, name: &str, composite: &Composite, kind: impl Fn(&[u8]) -> &[u8]) -> Vec<(usize, String)> {
+    pub(super) fn blocked_actions(
+        &self,
+        name: &str,
+        composite: &Composite,
+        kind: impl Fn(&[u8]) -> &[u8],
+    ) -> Vec<(usize, String)> {
         let mut fired = IndexMap::<NetId, (usize, FixedBitSet)>::new();
         let groups = Vec::from_iter(composite.components.iter().enumerate().map(|(index, component)| {
             let entry = fired.entry(component.net);
@@ -63,7 +68,8 @@ impl Network {
                 let used: IndexSet<&[u8]> = used.into_iter().map(kind_of).collect();
                 blocked.retain(|action| !used.contains(action));
             }
-            let mut listed = Vec::from_iter(blocked.iter().take(LISTED_ACTIONS).map(|action| format!("`{}`", action.as_bstr())));
+            let mut listed =
+                Vec::from_iter(blocked.iter().take(LISTED_ACTIONS).map(|action| format!("`{}`", action.as_bstr())));
             listed.extend((blocked.len() > LISTED_ACTIONS).then(|| format!("{} more", blocked.len() - LISTED_ACTIONS)));
             let message = format!("no vector of `{name}` can ever fire {} of `{}`", listed.join(", "), net.name());
             (!blocked.is_empty()).then_some((*first, message))

@@ -91,7 +91,10 @@ impl<'a> Parser<'a> {
                     let name = self.name(length);
                     let right = self.climb(level.next(), context)?;
                     let start = self.store(&[left, right]);
-                    Kind::Call(name, self.store(&[Exp { at: left.at, kind: Kind::List(Span { start, end: start + 2 }) }]))
+                    Kind::Call(
+                        name,
+                        self.store(&[Exp { at: left.at, kind: Kind::List(Span { start, end: start + 2 }) }]),
+                    )
                 }
             };
             left = Exp { at: left.at, kind };
@@ -110,7 +113,9 @@ impl<'a> Parser<'a> {
                 item.kind = Kind::Unary(Unary::Minus, self.store(&[item]));
             }
             match (self.open_items.last_mut(), item.kind) {
-                (Some(Exp { kind: Kind::Idle(count), .. }), Kind::Idle(more)) if infix == Infix::Comma => *count += more,
+                (Some(Exp { kind: Kind::Idle(count), .. }), Kind::Idle(more)) if infix == Infix::Comma => {
+                    *count += more
+                }
                 _ => self.open_items.push(item),
             }
         }
@@ -169,7 +174,8 @@ impl<'a> Parser<'a> {
                 Kind::Global(self.number()?)
             }
             Some(b'"') => {
-                let text = self.take(tokens::string).ok_or_else(|| self.fail(at, "this string does not end on its line"))?;
+                let text =
+                    self.take(tokens::string).ok_or_else(|| self.fail(at, "this string does not end on its line"))?;
                 Kind::String(text.len() as u32)
             }
             Some(b'(') => return self.parenthesised(context),
@@ -217,7 +223,8 @@ impl<'a> Parser<'a> {
                     self.met.insert(name);
                     return Ok(Kind::Name(name));
                 }
-                let arguments = self.parenthesised(Context { in_guard: context.in_guard || word == b"when", ..context })?;
+                let arguments =
+                    self.parenthesised(Context { in_guard: context.in_guard || word == b"when", ..context })?;
                 Ok(Kind::Call(name, self.store(&[arguments])))
             }
         }
@@ -246,7 +253,9 @@ impl<'a> Parser<'a> {
     /// Whether `text` starts as the tokens after an operand do, and not as the rest of a longer name.
     fn is_tokens(&self, text: &[u8]) -> bool {
         let after_operator = ["mod", "div", "and", "or"].iter().find_map(|word| text.strip_prefix(word.as_bytes()));
-        let Some(rest) = after_operator.or_else(|| tokens::keyword(text).ok().map(|(rest, _)| rest)) else { return false };
+        let Some(rest) = after_operator.or_else(|| tokens::keyword(text).ok().map(|(rest, _)| rest)) else {
+            return false;
+        };
         let mut known = PREDEFINED.into_iter().chain(self.declared.iter().map(|declared| declared.0));
         rest.first().is_none_or(|&next| !next.is_ascii_alphabetic())
             || known.any(|name| rest.starts_with(name))

@@ -60,7 +60,14 @@ impl<'a> Parser<'a> {
         }
         let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
         let (declared, met, open_items, deepest) = Default::default();
-        Ok(Self { file: File { path, text, ..File::default() }, rest: skip_blanks(text), declared, met, open_items, deepest })
+        Ok(Self {
+            file: File { path, text, ..File::default() },
+            rest: skip_blanks(text),
+            declared,
+            met,
+            open_items,
+            deepest,
+        })
     }
 
     pub fn at(&self) -> u32 {
@@ -166,7 +173,9 @@ impl<'a> Parser<'a> {
         let (mut tables, mut label) = (Tables::default(), Vec::new());
         loop {
             let at = self.at();
-            if let Some(sort) = self.keyword_if(|found| if let Keyword::Table(sort) = found { Some(sort) } else { None }) {
+            if let Some(sort) =
+                self.keyword_if(|found| if let Keyword::Table(sort) = found { Some(sort) } else { None })
+            {
                 self.table(at, sort, &mut tables)?;
             } else if let Some(field) = self.field()? {
                 label.push(field);
@@ -226,7 +235,8 @@ impl<'a> Parser<'a> {
         while let (at, true) = (self.at(), self.keyword(Keyword::Vertex)) {
             let number = self.take(decimal).unwrap_or(vertices.last().map_or(0, |last| last.number + 1));
             if number >= announced {
-                let message = format!("vertex {number} is out of range: the net has {announced} vertices, counted from 0");
+                let message =
+                    format!("vertex {number} is out of range: the net has {announced} vertices, counted from 0");
                 return Err(self.fail(at, message));
             }
             vertices.push(Vertex { at, number, fields: self.label()?, edges: self.edges()? });

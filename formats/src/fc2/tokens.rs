@@ -42,7 +42,8 @@ pub fn skip_blanks(mut input: &[u8]) -> &[u8] {
 pub fn keyword(input: &[u8]) -> Lexed<'_, Keyword> {
     use Keyword::*;
     let word = |text: &'static str, keyword| value(keyword, tag(text));
-    let sorted = |table, field, short, sort| alt((word(table, Table(sort)), word(field, Field(sort)), word(short, Field(sort))));
+    let sorted =
+        |table, field, short, sort| alt((word(table, Table(sort)), word(field, Field(sort)), word(short, Field(sort))));
     let letter = |keyword| value(keyword, take(1usize)).parse(input);
     match input.first() {
         Some(b'e') => alt((word("edges", Edges), word("edge", Edge), word("e", Edge))).parse(input),

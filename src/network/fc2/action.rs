@@ -42,10 +42,16 @@ struct Reader<'v, 's, 'a> {
 impl Action {
     /// Reads `exp` against the tables of `context`.
     /// `is_own` says that the table is that of the net being instantiated, whose indices must be in range.
-    pub fn compile<'a>(context: Context<'a>, exp: Exp, variables: &mut Variables<'_, 'a>, is_own: bool) -> Checked<Self> {
+    pub fn compile<'a>(
+        context: Context<'a>,
+        exp: Exp,
+        variables: &mut Variables<'_, 'a>,
+        is_own: bool,
+    ) -> Checked<Self> {
         let Written { name, declared, given } = Reader { variables, visited: 0 }.read(context, exp, 0)?;
         if !given.is_empty() && !declared.is_empty() && given.len() != declared.len() {
-            let message = format!("`{}` has {} indices in its table, but {} here", name.as_bstr(), declared.len(), given.len());
+            let message =
+                format!("`{}` has {} indices in its table, but {} here", name.as_bstr(), declared.len(), given.len());
             return Err(context.file.error(exp.at, message));
         }
         let mut indices = Vec::new();
@@ -72,7 +78,8 @@ impl Action {
         for (position, (index, range)) in self.indices.iter().enumerate() {
             let value = index.value(values).map_err(locate(file))?;
             if let Some(range) = range.as_ref().filter(|range| !range.contains(&value)) {
-                let message = format!("unknown action: the index {value} of `{}` is not in {range}", self.name.as_bstr());
+                let message =
+                    format!("unknown action: the index {value} of `{}` is not in {range}", self.name.as_bstr());
                 return Err(file.error(self.at, message));
             }
             text.push(if position == 0 { b'(' } else { b',' });
@@ -118,7 +125,9 @@ impl<'a> Reader<'_, '_, 'a> {
 
     fn is_plain_constant(&self, name: &'a str) -> Checked<bool> {
         let Variables { file, scope, .. } = self.variables;
-        Ok(file.constants.contains(&name.as_bytes()) && self.variables.slot(name).is_none() && scope.lookup(name)?.is_none())
+        Ok(file.constants.contains(&name.as_bytes())
+            && self.variables.slot(name).is_none()
+            && scope.lookup(name)?.is_none())
     }
 
     /// An operator that the file declares has no meaning but its text: `a.b`, `~a` or `f(a,b)`.
@@ -128,12 +137,16 @@ impl<'a> Reader<'_, '_, 'a> {
         for &operand in operands {
             let Written { name, declared, given } = self.read(context, operand, depth + 1)?;
             if !declared.is_empty() || !given.is_empty() {
-                return Err(context.file.error(operand.at, format!("`{operator}` does not apply to an action with indices")));
+                return Err(context
+                    .file
+                    .error(operand.at, format!("`{operator}` does not apply to an action with indices")));
             }
             names.push(name);
         }
         Ok(match &names[..] {
-            _ if operator.starts_with(char::is_alphabetic) => [operator.as_bytes(), b"(", &bstr::join(",", names), b")"].concat(),
+            _ if operator.starts_with(char::is_alphabetic) => {
+                [operator.as_bytes(), b"(", &bstr::join(",", names), b")"].concat()
+            }
             [name] => [operator.as_bytes(), name].concat(),
             _ => bstr::join(operator, names),
         })

@@ -31,7 +31,12 @@ pub trait Meaning<'a> {
         None
     }
 
-    fn compile(&mut self, context: Context<'a>, exp: Exp, variables: &mut Variables<'_, 'a>) -> Checked<Self::Behaviour>;
+    fn compile(
+        &mut self,
+        context: Context<'a>,
+        exp: Exp,
+        variables: &mut Variables<'_, 'a>,
+    ) -> Checked<Self::Behaviour>;
 
     /// The label of one instance, or `None` if it can never be taken.
     fn label(&mut self, behaviour: &Self::Behaviour, values: &mut [Value]) -> Checked<Option<LabelId>>;
@@ -65,7 +70,8 @@ impl<'s, 'a> Graph<'s, 'a> {
     pub fn new(context: Context<'a>, scope: &'s Scope<'a>, spent: &'s Cell<usize>) -> Checked<Self> {
         let (file, vertices) = (context.file, context.net.map_or(&[][..], |net| &net.vertices));
         let (variables, states, edges) = Default::default();
-        let mut graph = Self { context, scope, spent, vertices, initial: 0, variables, states, offsets: vec![0], edges };
+        let mut graph =
+            Self { context, scope, spent, vertices, initial: 0, variables, states, offsets: vec![0], edges };
         graph.initial = graph.initial_vertex()?;
         let mut values = Vec::new();
         for hook in context.own(Sort::Hook)? {
@@ -97,7 +103,8 @@ impl<'s, 'a> Graph<'s, 'a> {
         if let Some(exp) = self.context.keyed(Sort::Logic, "initial", Binary::Greater)? {
             return self.vertex_number(exp);
         }
-        let is_initial = |field: &Field| field.sort == Sort::Logic && self.context.is_string(Sort::Logic, field.exp, "initial");
+        let is_initial =
+            |field: &Field| field.sort == Sort::Logic && self.context.is_string(Sort::Logic, field.exp, "initial");
         let marked = self.vertices.iter().find(|vertex| self.context.file.fields(vertex.fields).iter().any(is_initial));
         Ok(marked.map_or(0, |vertex| vertex.number))
     }
@@ -107,7 +114,10 @@ impl<'s, 'a> Graph<'s, 'a> {
             Kind::Int(number) if (number as usize) < self.vertices.len() => Ok(number),
             Kind::Int(number) => {
                 let (name, count) = (self.context.name(), self.vertices.len());
-                Err(self.context.file.error(exp.at, format!("there is no vertex {number}: `{name}` has {count}, counted from 0")))
+                Err(self
+                    .context
+                    .file
+                    .error(exp.at, format!("there is no vertex {number}: `{name}` has {count}, counted from 0")))
             }
             _ => Err(self.context.file.error(exp.at, "expected the number of one vertex")),
         }
@@ -118,7 +128,8 @@ impl<'s, 'a> Graph<'s, 'a> {
         if self.variables.is_empty() {
             for vertex in self.vertices {
                 for edge in file.edges(vertex) {
-                    if let ([Field { sort: Sort::Behav, exp }], Kind::Int(_)) = (file.fields(edge.fields), edge.target.kind)
+                    if let ([Field { sort: Sort::Behav, exp }], Kind::Int(_)) =
+                        (file.fields(edge.fields), edge.target.kind)
                         && let Some(label) = meaning.shortcut(*exp)
                     {
                         row.push(Edge { label, target: self.vertex_number(edge.target)? });
@@ -176,7 +187,11 @@ impl<'s, 'a> Graph<'s, 'a> {
                 }
                 // Other tools keep notes in hooks. Anything else is more likely a mistyped guard.
                 _ if file.text[hook.at as usize] == b'"' => {}
-                _ => return Err(file.error(hook.at, "a hook on an edge is `x=value`, `when(...)`, `next(...)` or a string")),
+                _ => {
+                    return Err(
+                        file.error(hook.at, "a hook on an edge is `x=value`, `when(...)`, `next(...)` or a string")
+                    );
+                }
             }
         }
         let mut behaviours = Vec::new();
@@ -193,11 +208,18 @@ impl<'s, 'a> Graph<'s, 'a> {
         if behaviours.is_empty() {
             return Err(file.error(edge.at, "this edge has no `behav`").with_help("a hidden step is `behav tau`"));
         }
-        let targets = file.items(&edge.target).iter().map(|&target| self.vertex_number(target)).collect::<Checked<_>>()?;
+        let targets =
+            file.items(&edge.target).iter().map(|&target| self.vertex_number(target)).collect::<Checked<_>>()?;
         Ok(Rule { at: edge.at, plan: variables.finish()?, behaviours, targets, updates })
     }
 
-    fn fire<M: Meaning<'a>>(&mut self, rule: &Rule<M::Behaviour>, state: &[Value], meaning: &mut M, row: &mut Vec<Edge>) -> Checked<()> {
+    fn fire<M: Meaning<'a>>(
+        &mut self,
+        rule: &Rule<M::Behaviour>,
+        state: &[Value],
+        meaning: &mut M,
+        row: &mut Vec<Edge>,
+    ) -> Checked<()> {
         let (file, spent) = (self.context.file, self.spent);
         let found = |values: &mut [Value]| {
             for behaviour in &rule.behaviours {
@@ -224,15 +246,24 @@ impl<'s, 'a> Graph<'s, 'a> {
         }
         let (state, _) = self.states.insert_full((vertex, next));
         if state == MAX_STATES {
-            let message = format!("`{}` passes the limit of {MAX_STATES} states, at {}", self.context.name(), self.state_name(state));
-            return Err(self.context.file.error(rule.at, message).with_help("a state variable may lack a guard that bounds it"));
+            let message = format!(
+                "`{}` passes the limit of {MAX_STATES} states, at {}",
+                self.context.name(),
+                self.state_name(state)
+            );
+            return Err(self
+                .context
+                .file
+                .error(rule.at, message)
+                .with_help("a state variable may lack a guard that bounds it"));
         }
         Ok(state as StateId)
     }
 
     /// The vertex of a state, and the values of its variables.
     fn place(&self, state: usize) -> (&'a Vertex, &[Value]) {
-        let (vertex, values) = self.states.get_index(state).map_or((state, &[][..]), |found| (found.0 as usize, &found.1));
+        let (vertex, values) =
+            self.states.get_index(state).map_or((state, &[][..]), |found| (found.0 as usize, &found.1));
         (&self.vertices[vertex], values)
     }
 
@@ -240,7 +271,8 @@ impl<'s, 'a> Graph<'s, 'a> {
     fn state_name(&self, state: usize) -> String {
         let (vertex, values) = self.place(state);
         let name = self.context.name_in(self.context.file.fields(vertex.fields));
-        let values = Vec::from_iter(self.variables.iter().zip(values).map(|((name, _), value)| format!("{name}={value}")));
+        let values =
+            Vec::from_iter(self.variables.iter().zip(values).map(|((name, _), value)| format!("{name}={value}")));
         match name {
             name if values.is_empty() => name.unwrap_or_default(),
             None if self.vertices.len() == 1 => values.join(","),
@@ -267,7 +299,8 @@ impl<'s, 'a> Graph<'s, 'a> {
     }
 
     pub fn into_automaton(self, labels: Labels) -> Automaton {
-        let is_named = !self.variables.is_empty() || self.vertices.iter().any(|vertex| !vertex.fields.range().is_empty());
+        let is_named =
+            !self.variables.is_empty() || self.vertices.iter().any(|vertex| !vertex.fields.range().is_empty());
         let state_names = is_named.then(|| (0..self.offsets.len() - 1).map(|state| self.state_name(state)).collect());
         Automaton { lts: Arc::new(Lts::from_rows(labels, self.initial, self.offsets, self.edges)), state_names }
     }
@@ -315,7 +348,8 @@ impl<'a> Meaning<'a> for Actions<'a> {
 
     fn compile(&mut self, context: Context<'a>, exp: Exp, variables: &mut Variables<'_, 'a>) -> Checked<Action> {
         if self.file.binary(exp, Binary::Less).is_some() {
-            let error = self.file.error(exp.at, format!("this is a vector, but `{}` has no components", context.name()));
+            let error =
+                self.file.error(exp.at, format!("this is a vector, but `{}` has no components", context.name()));
             return Err(error.with_help("a network lists them, as in `struct _< 1,2`"));
         }
         let action = Action::compile(context, exp, variables, true)?;

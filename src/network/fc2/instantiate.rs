@@ -70,7 +70,21 @@ impl<'u, 'a> Instantiation<'u, 'a> {
     pub fn new(units: &'u [Unit<'a>], overrides: Definitions<'a>) -> Self {
         let (used, network, warnings, linked, shapes, built, stack, open, bindings) = Default::default();
         let (overrides, components, vectors_and_parts) = (Rc::new(overrides), 0, (0, 0));
-        Self { units, overrides, used, network, warnings, linked, shapes, built, stack, open, bindings, components, vectors_and_parts }
+        Self {
+            units,
+            overrides,
+            used,
+            network,
+            warnings,
+            linked,
+            shapes,
+            built,
+            stack,
+            open,
+            bindings,
+            components,
+            vectors_and_parts,
+        }
     }
 
     pub fn scope(&self, unit: usize, net: &'a Net, passed: Passed<'a>) -> Checked<Scope<'a>> {
@@ -87,7 +101,8 @@ impl<'u, 'a> Instantiation<'u, 'a> {
             frame.built.extend(done);
             done = match frame.members.list.get(frame.built.len()) {
                 Some(member) => {
-                    let (place, passed, at) = (Place { net: member.net, ..frame.place }, member.passed.clone(), member.at);
+                    let (place, passed, at) =
+                        (Place { net: member.net, ..frame.place }, member.passed.clone(), member.at);
                     self.enter(place, passed, at)?
                 }
                 None => Some(self.leave()?),
@@ -177,7 +192,8 @@ impl<'u, 'a> Instantiation<'u, 'a> {
         let Frame { place, scope, members, built } = self.stack.pop().expect("a frame is open");
         let unit = &self.units[place.unit];
         let (context, name) = (unit.context(place.net), unit.name(place.net));
-        let mut components = Vec::from_iter(members.names(context)?.into_iter().zip(built).map(|(name, net)| Component { name, net }));
+        let mut components =
+            Vec::from_iter(members.names(context)?.into_iter().zip(built).map(|(name, net)| Component { name, net }));
         let mut graph = Graph::new(context, &scope, &self.bindings)?;
         let has_control = graph.has_control() && !place.net.vertices.is_empty();
         let totals = &mut self.vectors_and_parts;
@@ -193,10 +209,13 @@ impl<'u, 'a> Instantiation<'u, 'a> {
             let net = self.network.add_automaton("control", graph.into_automaton(steps));
             components.push(Component { name: "control".to_owned(), net });
         }
-        let source = Source { file: unit.file.path.to_owned(), lines: offsets.iter().map(|&at| unit.line(at)).collect() };
+        let source =
+            Source { file: unit.file.path.to_owned(), lines: offsets.iter().map(|&at| unit.line(at)).collect() };
         let composite = Composite { components, labels, vectors, source: Some(source) };
         let blocked = self.network.blocked_actions(&name, &composite, |text| text);
-        self.warnings.extend(blocked.into_iter().map(|(component, message)| unit.file.error(members.list[component].at, message)));
+        self.warnings.extend(
+            blocked.into_iter().map(|(component, message)| unit.file.error(members.list[component].at, message)),
+        );
         let id = self.network.add_composite(name, composite);
         self.open.remove(&place.key());
         self.built.insert((place.key(), scope.passed.clone()), id);

@@ -63,11 +63,10 @@ impl<'a> Context<'a> {
             let (context, exp) = self.resolve(sort, field.exp)?;
             for (index, &item) in self.file.items(&exp).iter().enumerate() {
                 // In `x=1,2` the 2 would be taken for a reference.
-                if index > 0 && self.file.binary(self.file.items(&exp)[0], Binary::Equal).is_some() {
-                    if matches!(item.kind, Kind::Int(_) | Kind::String(_)) {
-                        let error = self.file.error(item.at, "expected `name=value`");
-                        return Err(error.with_help("several values are written `enum(1,2)`"));
-                    }
+                let follows_value = index > 0 && self.file.binary(self.file.items(&exp)[0], Binary::Equal).is_some();
+                if follows_value && matches!(item.kind, Kind::Int(_) | Kind::String(_)) {
+                    let error = self.file.error(item.at, "expected `name=value`");
+                    return Err(error.with_help("several values are written `enum(1,2)`"));
                 }
                 items.push(context.resolve(sort, item)?.1);
             }

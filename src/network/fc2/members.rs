@@ -74,28 +74,38 @@ pub fn find_net<'a>(file: &File<'_>, nets: &Nets<'a>, exp: Exp) -> Checked<&'a N
 
 impl<'a> Members<'a> {
     /// `count` is the number of components that the whole model has so far.
-    pub fn new(file: &'a File<'a>, nets: &Nets<'a>, items: &[Exp], scope: &Scope<'a>, count: &mut usize) -> Checked<Self> {
+    pub fn new(
+        file: &'a File<'a>,
+        nets: &Nets<'a>,
+        items: &[Exp],
+        scope: &Scope<'a>,
+        count: &mut usize,
+    ) -> Checked<Self> {
         let mut members = Self { list: Vec::new(), copies: FxHashMap::default() };
         for &exp in items {
             let item = Item::new(file, exp);
             let net = find_net(file, nets, item.net)?;
-            let ranges: Vec<Rc<Set>> = item.indices.iter().map(|&index| range(file, index, scope)).collect::<Checked<_>>()?;
+            let ranges: Vec<Rc<Set>> =
+                item.indices.iter().map(|&index| range(file, index, scope)).collect::<Checked<_>>()?;
             let size = ranges.iter().fold(1usize, |size, range| size.saturating_mul(range.len()));
             *count = count.saturating_add(size);
             if *count > MAX_COMPONENTS {
-                let message = format!("with {size} more here, the model passes the limit of {MAX_COMPONENTS} components");
+                let message =
+                    format!("with {size} more here, the model passes the limit of {MAX_COMPONENTS} components");
                 return Err(file.error(exp.at, message));
             }
             let arguments = arguments(file, &item, scope)?;
             let (all, plain, by_index) = Default::default();
-let copies = members.copies.entry(net.number).or_insert(Copies { net, all, plain, by_index });
+            let copies = members.copies.entry(net.number).or_insert(Copies { net, all, plain, by_index });
             for number in 0..size {
                 let (index, slot) = (nth_index(&ranges, number), members.list.len() as u32);
                 copies.all.push(slot);
                 if index.is_empty() {
                     copies.plain.push(slot);
                 } else if copies.by_index.insert(index.clone(), slot).is_some() {
-                    return Err(file.error(exp.at, format!("net {} already has a member {}", net.number, Joined(&index[..]))));
+                    return Err(
+                        file.error(exp.at, format!("net {} already has a member {}", net.number, Joined(&index[..])))
+                    );
                 }
                 let passed = pass(&scope.passed, &arguments, &index).map_err(locate(file))?;
                 members.list.push(Member { at: exp.at, net, index, passed });
@@ -167,7 +177,11 @@ fn arguments<'a>(file: &'a File<'a>, item: &Item<'a>, scope: &Scope<'a>) -> Chec
     item.arguments.iter().map(argument).collect()
 }
 
-fn pass<'a>(inherited: &Passed<'a>, arguments: &[(&'a str, Term)], index: &[Value]) -> Result<Passed<'a>, super::value::Fault> {
+fn pass<'a>(
+    inherited: &Passed<'a>,
+    arguments: &[(&'a str, Term)],
+    index: &[Value],
+) -> Result<Passed<'a>, super::value::Fault> {
     if arguments.is_empty() {
         return Ok(inherited.clone());
     }

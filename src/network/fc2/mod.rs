@@ -11,6 +11,8 @@ mod unit;
 mod value;
 mod variables;
 
+use std::path::Path;
+
 use formats::Diagnostic;
 use formats::fc2::{File, parse, parse_value};
 use indexmap::IndexMap;
@@ -19,7 +21,8 @@ use self::instantiate::Instantiation;
 use self::scope::{Definition, Definitions, Passed};
 use self::unit::{Instance, Unit};
 use super::Read;
-use crate::files::Input;
+use crate::files::{self, Input};
+use crate::model::LoadOptions;
 
 type Checked<T> = Result<T, Diagnostic>;
 
@@ -31,6 +34,13 @@ pub struct Options<'a> {
     pub instance: Option<&'a Input>,
     /// The files whose main nets fill stubs.
     pub links: &'a [Input],
+}
+
+/// As [`read`], for the file at `path` and those that `options` names.
+pub fn read_files(path: &Path, options: &LoadOptions) -> Checked<Read> {
+    let instance = options.instance.as_deref().map(files::read).transpose()?;
+    let links: Vec<Input> = options.links.iter().map(|link| files::read(link)).collect::<Checked<_>>()?;
+    read(&files::read(path)?, Options { defines: &options.defines, instance: instance.as_ref(), links: &links })
 }
 
 /// Parses, links and instantiates.
@@ -60,7 +70,8 @@ pub fn read(model: &Input, options: Options<'_>) -> Checked<Read> {
         }
         let idle = units.iter().enumerate().skip(1).filter(|(index, _)| !linked.contains(index));
         warnings.extend(idle.map(|(_, unit)| {
-            unit.file.error(unit.main.at, format!("there is no stub named `{}` for this file to fill", unit.name(unit.main)))
+            unit.file
+                .error(unit.main.at, format!("there is no stub named `{}` for this file to fill", unit.name(unit.main)))
         }));
         let value = |name| Some((str::to_owned(name), scope.lookup(name).ok()??.to_string()));
         let parameters: IndexMap<_, _> = names.into_iter().filter_map(value).collect();
@@ -77,7 +88,8 @@ fn with_units<T>(
     let files: Vec<File<'_>> = [model].into_iter().chain(options.links).map(parse_input).collect::<Checked<_>>()?;
     let units: Vec<Unit<'_>> = files.iter().map(Unit::new).collect::<Checked<_>>()?;
     let instance_file = options.instance.map(parse_input).transpose()?;
-    let instance = instance_file.as_ref().map(|file| Instance::new(file).map(|instance| (file, instance))).transpose()?;
+    let instance =
+        instance_file.as_ref().map(|file| Instance::new(file).map(|instance| (file, instance))).transpose()?;
     let texts = Vec::from_iter(options.defines.iter().map(|(name, value)| {
         let interval = value.split_once("..").filter(|_| !value.contains('"'));
         (format!("-D {name}"), interval.map_or_else(|| value.clone(), |(low, high)| format!("set({low},{high})")))

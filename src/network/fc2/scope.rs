@@ -95,7 +95,9 @@ impl<'a> Scope<'a> {
             return Err(file.error(exp.at, format!("the parameter `{name}` is defined by itself")));
         }
         if self.open.borrow().len() == MAX_CHAIN {
-            return Err(file.error(exp.at, format!("`{name}` ends a chain that passes the limit of {MAX_CHAIN} definitions")));
+            return Err(
+                file.error(exp.at, format!("`{name}` ends a chain that passes the limit of {MAX_CHAIN} definitions"))
+            );
         }
         self.open.borrow_mut().push(name);
         let term = definition.compile(&mut &*self);
@@ -129,7 +131,9 @@ impl<'a> Scope<'a> {
 impl<'a> Names<'a> for &Scope<'a> {
     fn term(&mut self, file: &'a File<'a>, name: &'a str, at: u32, _: Want) -> Checked<Term> {
         self.lookup(name)?.map(Term::Constant).ok_or_else(|| {
-            let help = format!("give it one with -D {name}=VALUE, with --instance FILE, or with `hook {name}=VALUE` after `nets`");
+            let help = format!(
+                "give it one with -D {name}=VALUE, with --instance FILE, or with `hook {name}=VALUE` after `nets`"
+            );
             file.error(at, format!("the parameter `{name}` has no value")).with_help(help)
         })
     }
@@ -174,13 +178,20 @@ fn compile_call<'a>(file: &'a File<'a>, exp: Exp, names: &mut impl Names<'a>) ->
         ("length", [_]) => Operator::Length,
         _ => {
             let error = file.error(exp.at, format!("there is no function `{name}` of {} arguments", arguments.len()));
-            return Err(error.with_help("there are set(a,b), enum(a,...), in(x,s), append(q,x), head(q), tail(q) and length(q)"));
+            return Err(error
+                .with_help("there are set(a,b), enum(a,...), in(x,s), append(q,x), head(q), tail(q) and length(q)"));
         }
     };
     apply(operator, file, arguments, exp.at, names)
 }
 
-fn apply<'a>(operator: Operator, file: &'a File<'a>, operands: &[Exp], at: u32, names: &mut impl Names<'a>) -> Checked<Term> {
+fn apply<'a>(
+    operator: Operator,
+    file: &'a File<'a>,
+    operands: &[Exp],
+    at: u32,
+    names: &mut impl Names<'a>,
+) -> Checked<Term> {
     let operands = operands.iter().map(|&operand| compile(file, operand, Want::Each, names));
     Ok(Term::Apply(operator, operands.collect::<Checked<_>>()?, at))
 }

@@ -23,7 +23,11 @@ enum Performer<'m> {
     /// The member of a family that has this index.
     Member(&'m Copies<'m>, Vec<Term>),
     /// Each copy that passes the guards, which see its index in these slots.
-    All { copies: &'m Copies<'m>, slots: Vec<usize>, guards: Vec<Term> },
+    All {
+        copies: &'m Copies<'m>,
+        slots: Vec<usize>,
+        guards: Vec<Term>,
+    },
 }
 
 pub struct Template<'m> {
@@ -32,6 +36,9 @@ pub struct Template<'m> {
     /// It is `tau < *,tau`, which only repeats that a hidden move needs no vector.
     is_redundant: bool,
 }
+
+/// A vector's offset in the file, its result and its parts.
+type Placed = (u32, LabelId, Vec<Part>);
 
 pub struct Synchroniser<'m, 'a> {
     file: &'a File<'a>,
@@ -45,7 +52,7 @@ pub struct Synchroniser<'m, 'a> {
     /// Where each vector is written.
     pub offsets: Vec<u32>,
     /// For a transducer, its distinct vectors. The control takes part in number k with label k + 1.
-    controlled: Option<IndexSet<(u32, LabelId, Vec<Part>), FxBuildHasher>>,
+    controlled: Option<IndexSet<Placed, FxBuildHasher>>,
     /// For each written vector with an instance that cannot fire, a component and the action it lacks.
     dead: IndexMap<u32, (u32, BString)>,
     text: BString,
@@ -68,7 +75,8 @@ impl<'m, 'a> Synchroniser<'m, 'a> {
 
     /// The written vectors of which no instance can fire.
     pub fn dead_vectors(&self) -> impl Iterator<Item = Diagnostic> {
-        let live: FxHashSet<u32> = if self.dead.is_empty() { FxHashSet::default() } else { self.offsets.iter().copied().collect() };
+        let live: FxHashSet<u32> =
+            if self.dead.is_empty() { FxHashSet::default() } else { self.offsets.iter().copied().collect() };
         self.dead.iter().filter(move |(at, _)| !live.contains(at)).map(|(&at, (component, action))| {
             let name = &self.components[*component as usize].name;
             self.file.error(at, format!("this vector can never fire: `{name}` never performs `{action}`"))
@@ -89,7 +97,10 @@ impl<'m, 'a> Synchroniser<'m, 'a> {
         let (mut parts, mut component) = (Vec::new(), 0);
         for &slot in slots {
             if !matches!(slot.kind, Kind::Idle(_)) {
-                parts.push((Performer::One(component as u32), self.action(self.members.list[component].net, slot, variables)?));
+                parts.push((
+                    Performer::One(component as u32),
+                    self.action(self.members.list[component].net, slot, variables)?,
+                ));
             }
             component += width(&slot);
         }
@@ -105,7 +116,9 @@ impl<'m, 'a> Synchroniser<'m, 'a> {
             Some(("all", [family, conditions @ ..])) => (Item::new(file, *family), Some(conditions)),
             _ => (Item::new(file, performer), None),
         };
-        let Kind::Int(number) = item.net.kind else { return Err(file.error(item.net.at, "expected the number of a net")) };
+        let Kind::Int(number) = item.net.kind else {
+            return Err(file.error(item.net.at, "expected the number of a net"));
+        };
         let foreign = || file.error(item.net.at, format!("net {number} is not a component of this network"));
         let copies = self.members.copies.get(&number).ok_or_else(foreign)?;
         let performer = match (conditions, item.indices(), &copies.plain[..]) {
@@ -116,9 +129,10 @@ impl<'m, 'a> Synchroniser<'m, 'a> {
                 let error = file.error(item.net.at, format!("which copy of net {number} takes part?"));
                 return Err(error.with_help(format!("write $({number}&k) for one, or $all({number}) for all")));
             }
-            (None, indices, _) => {
-                Performer::Member(copies, indices.iter().map(|&index| variables.compile(index)).collect::<Checked<_>>()?)
-            }
+            (None, indices, _) => Performer::Member(
+                copies,
+                indices.iter().map(|&index| variables.compile(index)).collect::<Checked<_>>()?,
+            ),
         };
         let action = self.action(copies.net, action, variables)?;
         if let Performer::All { slots, .. } = &performer {
@@ -127,10 +141,17 @@ impl<'m, 'a> Synchroniser<'m, 'a> {
         Ok(Some((performer, action)))
     }
 
-    fn broadcast(&self, copies: &'m Copies<'a>, indices: &[Exp], conditions: &[Exp], variables: &mut Variables<'_, 'a>) -> Checked<Performer<'m>> {
+    fn broadcast(
+        &self,
+        copies: &'m Copies<'a>,
+        indices: &[Exp],
+        conditions: &[Exp],
+        variables: &mut Variables<'_, 'a>,
+    ) -> Checked<Performer<'m>> {
         let (file, mut slots, mut guards) = (self.file, Vec::new(), Vec::new());
         for &index in indices {
-            let name = file.as_name(index).ok_or_else(|| file.error(index.at, "expected a name for each member's index"))?;
+            let name =
+                file.as_name(index).ok_or_else(|| file.error(index.at, "expected a name for each member's index"))?;
             if copies.all.iter().any(|&copy| self.members.list[copy as usize].index.len() != indices.len()) {
                 return Err(file.error(index.at, format!("not every copy of this net has {} indices", indices.len())));
             }
@@ -153,8 +174,11 @@ impl<'m, 'a> Synchroniser<'m, 'a> {
         };
         copies.by_index.get(index).or_else(nth_copy).copied().ok_or_else(|| {
             let name = Context { file: self.file, net: Some(copies.net) }.name();
-            let [first, last] = [copies.all.first(), copies.all.last()].map(|copy| Some(&self.components[*copy? as usize].name));
-            let range = first.zip(last).map_or("it has none".to_owned(), |(first, last)| format!("they go from {first} to {last}"));
+            let [first, last] =
+                [copies.all.first(), copies.all.last()].map(|copy| Some(&self.components[*copy? as usize].name));
+            let range = first
+                .zip(last)
+                .map_or("it has none".to_owned(), |(first, last)| format!("they go from {first} to {last}"));
             self.file.error(at, format!("the member {name}({}) is out of range: {range}", Joined(index)))
         })
     }
@@ -174,8 +198,12 @@ impl<'m, 'a> Synchroniser<'m, 'a> {
     fn add(&mut self, result: LabelId, at: u32) -> Checked<LabelId> {
         self.parts.sort_unstable();
         if let Some(pair) = self.parts.windows(2).find(|pair| pair[0].component == pair[1].component) {
-            let message = format!("`{}` takes part twice in this vector", self.components[pair[0].component as usize].name);
-            return Err(self.file.error(at, message).with_help("a guard such as `hook when(j <> k)` leaves that case out"));
+            let message =
+                format!("`{}` takes part twice in this vector", self.components[pair[0].component as usize].name);
+            return Err(self
+                .file
+                .error(at, message)
+                .with_help("a guard such as `hook when(j <> k)` leaves that case out"));
         }
         let mut control = LabelId::TAU;
         if let Some(controlled) = &mut self.controlled {
@@ -188,7 +216,8 @@ impl<'m, 'a> Synchroniser<'m, 'a> {
         }
         *self.totals = (self.totals.0 + 1, self.totals.1 + self.parts.len());
         if self.totals.0 > MAX_VECTORS || self.totals.1 > MAX_PARTS {
-            let message = format!("the model passes the limit of {MAX_VECTORS} vectors or of {MAX_PARTS} participants in them");
+            let message =
+                format!("the model passes the limit of {MAX_VECTORS} vectors or of {MAX_PARTS} participants in them");
             return Err(self.file.error(at, message));
         }
         self.vectors.push(result, self.parts.drain(..));

@@ -42,7 +42,9 @@ impl<'a> Unit<'a> {
     }
 
     pub fn line(&self, at: u32) -> u32 {
-        let ends = self.line_ends.get_or_init(|| bstr::ByteSlice::find_iter(self.file.text, "\n").map(|end| end as u32).collect());
+        let ends = self
+            .line_ends
+            .get_or_init(|| bstr::ByteSlice::find_iter(self.file.text, "\n").map(|end| end as u32).collect());
         ends.partition_point(|&end| end < at) as u32 + 1
     }
 }
@@ -60,7 +62,9 @@ fn outermost<'a>(file: &'a File<'a>) -> Checked<&'a Net> {
     match Vec::from_iter(file.nets.iter().filter(|net| !inner.contains(&net.number)))[..] {
         [main] => Ok(main),
         _ if file.nets.is_empty() => Err(file.error(0, "the file has no net")),
-        _ => Err(file.error(0, "the file does not say which net is the main one").with_help("put `hook \"main\">0` after `nets`")),
+        _ => Err(file
+            .error(0, "the file does not say which net is the main one")
+            .with_help("put `hook \"main\">0` after `nets`")),
     }
 }
 
@@ -81,7 +85,12 @@ impl<'a> Instance<'a> {
                 match file.string(item) {
                     Some(name) => named = Some((String::from_utf8_lossy(&name).into_owned(), item.at)),
                     None if super::scope::Definition::of(file, item).is_some() => items.push(item),
-                    None => return Err(file.error(item.at, "an instantiation lists a net's name, `name=value` and `in(name,low,high)`")),
+                    None => {
+                        return Err(file.error(
+                            item.at,
+                            "an instantiation lists a net's name, `name=value` and `in(name,low,high)`",
+                        ));
+                    }
                 }
             }
         }

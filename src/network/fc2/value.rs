@@ -79,7 +79,10 @@ pub struct Joined<I>(pub I);
 
 impl<'a, I: IntoIterator<Item = &'a Value> + Copy> fmt::Display for Joined<I> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.into_iter().enumerate().try_for_each(|(index, value)| write!(f, "{}{value}", if index > 0 { "," } else { "" }))
+        self.0
+            .into_iter()
+            .enumerate()
+            .try_for_each(|(index, value)| write!(f, "{}{value}", if index > 0 { "," } else { "" }))
     }
 }
 
@@ -159,7 +162,9 @@ impl Application<'_> {
         let all = 0..self.operands.len();
         Ok(match operator {
             Operator::Binary(operator) => Value::Int(self.binary(operator)?),
-            Operator::Sum => Value::Int(all.into_iter().try_fold(0, |sum, next| self.fit(self.int(next)?.checked_add(sum)))?),
+            Operator::Sum => {
+                Value::Int(all.into_iter().try_fold(0, |sum, next| self.fit(self.int(next)?.checked_add(sum)))?)
+            }
             Operator::Minus => Value::Int(self.fit(self.int(0)?.checked_neg())?),
             Operator::Not => Value::Int((!self.truth(0)?).into()),
             Operator::Interval => Value::interval(self.int(0)?, self.int(1)?),
@@ -168,7 +173,9 @@ impl Application<'_> {
             }
             Operator::In => Value::Int(self.operand(1)?.contains(&self.operand(0)?).into()),
             Operator::Append => match self.sequence()? {
-                items if items.len() < MAX_SEQUENCE => Value::Sequence(items.iter().cloned().chain([self.item(1)?]).collect()),
+                items if items.len() < MAX_SEQUENCE => {
+                    Value::Sequence(items.iter().cloned().chain([self.item(1)?]).collect())
+                }
                 _ => return Err((self.at, format!("this sequence passes the limit of {MAX_SEQUENCE} items"))),
             },
             Operator::Head => self.filled_sequence()?[0].clone(),
@@ -236,7 +243,9 @@ impl Application<'_> {
     }
 
     fn filled_sequence(&self) -> Result<Rc<[Value]>, Fault> {
-        Some(self.sequence()?).filter(|items| !items.is_empty()).ok_or_else(|| (self.at, "the sequence is empty".into()))
+        Some(self.sequence()?)
+            .filter(|items| !items.is_empty())
+            .ok_or_else(|| (self.at, "the sequence is empty".into()))
     }
 
     fn fit(&self, number: Option<i64>) -> Result<i64, Fault> {

@@ -105,7 +105,8 @@ impl<'s, 'a> Variables<'s, 'a> {
             self.variables[slot].range = Some(definition.compile(&mut self)?);
         }
         let slots = self.variables.len();
-        let mut known = (0..slots).filter(|&slot| self.variables[slot].range.is_none()).fold(0, |all, slot| all | 1 << slot);
+        let mut known =
+            (0..slots).filter(|&slot| self.variables[slot].range.is_none()).fold(0, |all, slot| all | 1 << slot);
         let (first_guards, mut steps) = (self.ready_guards(known), Vec::new());
         while let Some(open) = self.variables.iter().find(|variable| variable.range.is_some()) {
             let circular = || self.file.error(open.at, format!("`{}` is defined by itself", open.name));
@@ -194,7 +195,8 @@ impl<F: FnMut(&mut [Value]) -> Checked<()>> Enumeration<'_, F> {
             (Value::Set(set), None) => {
                 spent.set(spent.get().saturating_add(set.len()));
                 if spent.get() > MAX_BINDINGS {
-                    let message = format!("with this variable, the model passes the limit of {MAX_BINDINGS} values to try");
+                    let message =
+                        format!("with this variable, the model passes the limit of {MAX_BINDINGS} values to try");
                     return Err(file.error(step.at, message));
                 }
                 set.iter().try_for_each(bind)
