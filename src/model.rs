@@ -128,7 +128,7 @@ impl Model {
             Format::Promela => unbuilt("Promela")?,
 
             Format::Fc2 => Loaded::network(network::fc2::read_files(path, options)?, &relabelling)?,
-            Format::Exp => unbuilt("EXP")?,
+            Format::Exp => Loaded::network(network::exp::read(path, options.hidden_label.as_deref())?, &relabelling)?,
 
             Format::Aut => {
                 let (lts, warnings) = aut::read(&name, files::open(path)?, options.hidden_label.as_deref())?;

@@ -3,6 +3,8 @@
 mod diagnostic;
 
 pub mod aut;
+pub mod drawing;
+pub mod exp;
 pub mod fc2;
 pub mod promela;
 

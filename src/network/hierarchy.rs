@@ -168,6 +168,28 @@ impl Network {
         self.add(Net { name: name.into(), body: Body::Composite(composite), offered })
     }
 
+    /// Adds the nets of `other`, and returns its root.
+    pub fn append(&mut self, other: Self) -> NetId {
+        let shift = self.nets.len() as u32;
+        for mut net in other.nets {
+            if let Body::Composite(composite) = &mut net.body {
+                composite.components.iter_mut().for_each(|component| component.net.0 += shift);
+            }
+            self.nets.push(net);
+        }
+        self.root()
+    }
+
+    pub fn rename(&mut self, id: NetId, name: String) {
+        self.nets[id.index()].name = name;
+    }
+
+    /// The network whose root is `id`.
+    #[must_use]
+    pub fn subnet(&self, id: NetId) -> Self {
+        Self { nets: self.nets[..=id.index()].to_vec() }
+    }
+
     fn add(&mut self, net: Net) -> NetId {
         self.nets.push(net);
         self.root()

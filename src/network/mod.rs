@@ -10,6 +10,8 @@ mod product;
 mod vectors;
 mod warnings;
 
+pub mod draw;
+pub mod exp;
 pub mod fc2;
 
 use formats::Diagnostic;

@@ -10,6 +10,7 @@ mod synchronise;
 mod unit;
 mod value;
 mod variables;
+mod write;
 
 use std::path::Path;
 
@@ -20,6 +21,7 @@ use indexmap::IndexMap;
 use self::instantiate::Instantiation;
 use self::scope::{Definition, Definitions, Passed};
 use self::unit::{Instance, Unit};
+pub use self::write::{write, write_lts};
 use super::Read;
 use crate::files::{self, Input};
 use crate::model::LoadOptions;
