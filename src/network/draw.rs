@@ -26,7 +26,9 @@ impl Picture<'_> {
         let lts = self.lts;
         let labels = Vec::from_iter(lts.labels().iter().map(|(_, text)| text.to_string()));
         let names = lts.states().filter_map(|state| Some((state, self.name(state)?)));
-        let transitions = lts.states().flat_map(|state| lts.edges(state).iter().map(move |edge| (state, edge.label.index(), edge.target)));
+        let transitions = lts
+            .states()
+            .flat_map(|state| lts.edges(state).iter().map(move |edge| (state, edge.label.index(), edge.target)));
         write_dot_automaton(lts.initial(), names, &labels, transitions, out)
     }
 
@@ -34,7 +36,9 @@ impl Picture<'_> {
     pub fn write_svg(&self, out: &mut dyn Write) -> io::Result<()> {
         let lts = self.lts;
         if lts.state_count() > MAX_SVG_NODES {
-            return Err(io::Error::other(format!("the LTS passes the limit of {MAX_SVG_NODES} states for SVG; minimise it, or write DOT")));
+            return Err(io::Error::other(format!(
+                "the LTS passes the limit of {MAX_SVG_NODES} states for SVG; minimise it, or write DOT"
+            )));
         }
         let mut arrows = IndexMap::<(StateId, StateId), Vec<String>>::new();
         for state in lts.states() {
@@ -48,7 +52,10 @@ impl Picture<'_> {
         };
         let links = arrows.into_iter().map(|((from, to), lines)| Link { from: from as usize, to: to as usize, lines });
         let title = format!("{}: {}", self.title, size(lts));
-        write_svg(&[Panel { title, has_arrows: true, nodes: lts.states().map(node).collect(), links: links.collect() }], out)
+        write_svg(
+            &[Panel { title, has_arrows: true, nodes: lts.states().map(node).collect(), links: links.collect() }],
+            out,
+        )
     }
 }
 
@@ -82,13 +89,20 @@ impl Network {
         for vector in composite.vectors.iter().filter(|&vector| self.is_live(composite, vector)) {
             junctions.entry(vector.parts.iter().map(|part| part.component).collect()).or_default().push(vector);
         }
-        let distinct = |texts: &mut dyn Iterator<Item = &bstr::BStr>| IndexSet::<_>::from_iter(texts).iter().map(ToString::to_string).collect();
+        let distinct = |texts: &mut dyn Iterator<Item = &bstr::BStr>| {
+            IndexSet::<_>::from_iter(texts).iter().map(ToString::to_string).collect()
+        };
         for (components, vectors) in junctions {
             let results: Vec<String> = distinct(&mut vectors.iter().map(|vector| composite.labels.text(vector.result)));
             for (position, from) in components.into_iter().map(|component| component as usize).enumerate() {
                 let labels = self.net(composite.components[from].net).labels();
-                let actions: Vec<String> = distinct(&mut vectors.iter().map(|vector| labels.text(vector.parts[position].label)));
-                panel.links.push(Link { from, to: panel.nodes.len(), lines: if actions == results { Vec::new() } else { actions } });
+                let actions: Vec<String> =
+                    distinct(&mut vectors.iter().map(|vector| labels.text(vector.parts[position].label)));
+                panel.links.push(Link {
+                    from,
+                    to: panel.nodes.len(),
+                    lines: if actions == results { Vec::new() } else { actions },
+                });
             }
             panel.nodes.push(Node { lines: results, shape: Shape::Junction });
         }

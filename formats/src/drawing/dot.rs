@@ -29,7 +29,13 @@ pub fn write_dot(panels: &[Panel], out: &mut dyn Write) -> io::Result<()> {
         }
         for link in &panel.links {
             let direction = if panel.has_arrows { "" } else { ", dir=none" };
-            writeln!(out, "    n{number}_{} -> n{number}_{} [label={}{direction}];", link.from, link.to, quote(&link.lines))?;
+            writeln!(
+                out,
+                "    n{number}_{} -> n{number}_{} [label={}{direction}];",
+                link.from,
+                link.to,
+                quote(&link.lines)
+            )?;
         }
         writeln!(out, "  }}")?;
     }

@@ -55,7 +55,8 @@ impl Layout {
             let (width, height) = text_size(&node.lines);
             Cell { width: (width + 20.0).max(30.0), height: height + 15.0, row: 2 * depth, ..Cell::default() }
         });
-        let mut layout = Self { cells: cells.collect(), routes: Vec::new(), row_heights: Vec::new(), width: 0.0, height: 0.0 };
+        let mut layout =
+            Self { cells: cells.collect(), routes: Vec::new(), row_heights: Vec::new(), width: 0.0, height: 0.0 };
         panel.links.iter().for_each(|link| layout.route(link.from, link.to, &link.lines));
         let mut rows = vec![Vec::new(); layout.cells.iter().map(|cell| cell.row + 1).max().unwrap_or(0)];
         for cell in order.into_iter().chain(panel.nodes.len()..layout.cells.len()) {
@@ -93,7 +94,8 @@ impl Layout {
 
     /// The mean `x` of the neighbours that `counts`, or else the cell's own.
     fn pull(&self, cell: usize, counts: impl Fn(&Cell) -> bool) -> f64 {
-        let neighbours = self.cells[cell].neighbours.iter().map(|&other| &self.cells[other]).filter(|other| counts(other));
+        let neighbours =
+            self.cells[cell].neighbours.iter().map(|&other| &self.cells[other]).filter(|other| counts(other));
         let (sum, count) = neighbours.fold((0.0, 0.0), |(sum, count), other| (sum + other.x, count + 1.0));
         if count > 0.0 { sum / count } else { self.cells[cell].x }
     }
@@ -152,7 +154,8 @@ impl Layout {
             // Links that go far sideways need more room to be told apart.
             let reach = |&cell: &usize| {
                 let cell = &self.cells[cell];
-                let below = cell.neighbours.iter().map(|&other| &self.cells[other]).filter(|other| other.row > cell.row);
+                let below =
+                    cell.neighbours.iter().map(|&other| &self.cells[other]).filter(|other| other.row > cell.row);
                 below.map(|other| (other.x - left - cell.x).abs()).fold(0.0, f64::max)
             };
             self.height += height + ROW_GAP.max(row.iter().map(reach).fold(0.0, f64::max) / 6.0).min(6.0 * ROW_GAP);

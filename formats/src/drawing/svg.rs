@@ -38,12 +38,17 @@ fn shorten(lines: &[String]) -> Vec<String> {
         line if line.chars().count() > MAX_COLUMNS => line.chars().take(MAX_COLUMNS - 1).chain(['…']).collect(),
         line => line,
     };
-    lines[..kept].iter().map(cut).chain((kept < lines.len()).then(|| format!("and {} more", lines.len() - kept))).collect()
+    lines[..kept]
+        .iter()
+        .map(cut)
+        .chain((kept < lines.len()).then(|| format!("and {} more", lines.len() - kept)))
+        .collect()
 }
 
 /// Fails, before it has written anything, past [`MAX_SVG_NODES`] or [`MAX_SVG_LINKS`].
 pub fn write_svg(panels: &[Panel], out: &mut dyn Write) -> io::Result<()> {
-    let (nodes, links) = panels.iter().fold((0, 0), |(nodes, links), panel| (nodes + panel.nodes.len(), links + panel.links.len()));
+    let (nodes, links) =
+        panels.iter().fold((0, 0), |(nodes, links), panel| (nodes + panel.nodes.len(), links + panel.links.len()));
     if nodes > MAX_SVG_NODES || links > MAX_SVG_LINKS {
         let limit = format!("the limit for SVG is {MAX_SVG_NODES} and {MAX_SVG_LINKS}, and DOT has none");
         return Err(io::Error::other(format!("the picture has {nodes} nodes and {links} links; {limit}")));
@@ -56,14 +61,22 @@ pub fn write_svg(panels: &[Panel], out: &mut dyn Write) -> io::Result<()> {
     let titles = panels.iter().map(|panel| text_size(&[printable(&panel.title)]).0);
     let width = layouts.iter().map(|layout| layout.width).chain(titles).fold(0.0, f64::max) + 2.0 * PADDING;
     let height: f64 = layouts.iter().map(|layout| TITLE + PADDING + layout.height).sum();
-    writeln!(out, r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0}" height="{height:.0}" viewBox="0 0 {width:.0} {height:.0}">"#)?;
+    writeln!(
+        out,
+        r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0}" height="{height:.0}" viewBox="0 0 {width:.0} {height:.0}">"#
+    )?;
     writeln!(out, "{HEAD}")?;
     let mut top = 0.0;
     for (panel, layout) in panels.iter().zip(&layouts) {
         let height = TITLE + PADDING + layout.height;
         writeln!(out, r#"<rect class="panel" y="{top:.1}" width="{width:.0}" height="{height:.1}"/>"#)?;
         writeln!(out, r#"<text class="title" x="{PADDING}" y="{:.1}">{}</text>"#, top + 22.0, escape(&panel.title))?;
-        writeln!(out, r#"<g transform="translate({:.1} {:.1})">"#, (width - layout.width) / 2.0, top + TITLE + PADDING)?;
+        writeln!(
+            out,
+            r#"<g transform="translate({:.1} {:.1})">"#,
+            (width - layout.width) / 2.0,
+            top + TITLE + PADDING
+        )?;
         write_panel(panel, layout, out)?;
         writeln!(out, "</g>")?;
         top += height;
@@ -78,7 +91,8 @@ fn write_panel(panel: &Panel, layout: &Layout, out: &mut dyn Write) -> io::Resul
         writeln!(out, r#"<path class="link" d="{}"{arrow}/>"#, ports.path(number, route))?;
     }
     for (link, route) in panel.links.iter().zip(&layout.routes).filter(|(link, _)| !link.lines.is_empty()) {
-        let ((width, height), cell) = (text_size(&shorten(&link.lines)), &layout.cells[route.text.unwrap_or(link.from)]);
+        let ((width, height), cell) =
+            (text_size(&shorten(&link.lines)), &layout.cells[route.text.unwrap_or(link.from)]);
         let x = if route.text.is_some() { cell.x } else { cell.x + cell.width / 2.0 + LOOP + width / 2.0 };
         write_box("label", (x, cell.y), (width, height), 0.0, &link.lines, out)?;
     }
@@ -95,13 +109,23 @@ fn write_panel(panel: &Panel, layout: &Layout, out: &mut dyn Write) -> io::Resul
     Ok(())
 }
 
-fn write_box(class: &str, (x, y): (f64, f64), (width, height): (f64, f64), radius: f64, lines: &[String], out: &mut dyn Write) -> io::Result<()> {
+fn write_box(
+    class: &str,
+    (x, y): (f64, f64),
+    (width, height): (f64, f64),
+    radius: f64,
+    lines: &[String],
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let (shown, left, top) = (shorten(lines), x - width / 2.0, y - height / 2.0);
     write!(out, "<g>")?;
     if shown != lines {
         write!(out, "<title>{}</title>", Vec::from_iter(lines.iter().map(|line| escape(line))).join("\n"))?;
     }
-    write!(out, r#"<rect class="{class}" x="{left:.1}" y="{top:.1}" width="{width:.1}" height="{height:.1}" rx="{radius}"/>"#)?;
+    write!(
+        out,
+        r#"<rect class="{class}" x="{left:.1}" y="{top:.1}" width="{width:.1}" height="{height:.1}" rx="{radius}"/>"#
+    )?;
     for (index, line) in shown.iter().enumerate() {
         let baseline = y + (index as f64 - (shown.len() - 1) as f64 / 2.0) * LINE + 4.0;
         write!(out, r#"<text x="{x:.1}" y="{baseline:.1}">{}</text>"#, escape(line))?;
@@ -119,8 +143,11 @@ struct Ports<'a> {
 impl<'a> Ports<'a> {
     fn new(layout: &'a Layout) -> Self {
         let mut ends = Vec::new();
-        for (number, Route { cells, .. }) in layout.routes.iter().enumerate().filter(|(_, route)| route.text.is_some()) {
-            for (end, (node, next)) in [(cells[0], cells[1]), (cells[cells.len() - 1], cells[cells.len() - 2])].into_iter().enumerate() {
+        for (number, Route { cells, .. }) in layout.routes.iter().enumerate().filter(|(_, route)| route.text.is_some())
+        {
+            for (end, (node, next)) in
+                [(cells[0], cells[1]), (cells[cells.len() - 1], cells[cells.len() - 2])].into_iter().enumerate()
+            {
                 ends.push(((node, layout.cells[next].row), layout.cells[next].x, number, end));
             }
         }
@@ -139,21 +166,39 @@ impl<'a> Ports<'a> {
         let cells = Vec::from_iter(route.cells.iter().map(|&cell| &self.layout.cells[cell]));
         if let [&Cell { x, y, width, .. }] = cells[..] {
             let (side, far) = (x + width / 2.0 - 1.0, x + width / 2.0 + LOOP + 4.0);
-            return format!("M{side:.1} {:.1}C{far:.1} {:.1} {far:.1} {:.1} {side:.1} {:.1}", y - 6.0, y - 20.0, y + 20.0, y + 6.0);
+            return format!(
+                "M{side:.1} {:.1}C{far:.1} {:.1} {far:.1} {:.1} {side:.1} {:.1}",
+                y - 6.0,
+                y - 20.0,
+                y + 20.0,
+                y + 6.0
+            );
         }
         let (mut path, last) = (String::new(), cells.len() - 2);
         for (index, pair) in cells.windows(2).enumerate() {
             let down = if pair[1].row > pair[0].row { 1.0 } else { -1.0 };
             // A link between two nodes of one row turns in its text, so it enters and leaves apart.
-            let turn = if cells[0].row == cells[last + 1].row { (cells[2].x - cells[0].x).signum() * cells[1].width / 4.0 } else { 0.0 };
+            let turn = if cells[0].row == cells[last + 1].row {
+                (cells[2].x - cells[0].x).signum() * cells[1].width / 4.0
+            } else {
+                0.0
+            };
             let x0 = pair[0].x + if index == 0 { self.offsets[number][0] } else { turn };
             let x1 = pair[1].x + if index == last { self.offsets[number][1] } else { -turn };
             // It runs straight while it is within a row, where it would otherwise cross taller cells.
-            let [y0, y1] = [(pair[0], down), (pair[1], -down)].map(|(cell, side)| cell.y + side * self.layout.row_heights[cell.row] / 2.0);
+            let [y0, y1] = [(pair[0], down), (pair[1], -down)]
+                .map(|(cell, side)| cell.y + side * self.layout.row_heights[cell.row] / 2.0);
             let middle = (y0 + y1) / 2.0;
-            let (start, end) = if index == 0 { ('M', pair[0].y + down * pair[0].height / 2.0) } else { ('L', pair[0].y) };
-            write!(path, "{start}{x0:.1} {end:.1}V{y0:.1}C{x0:.1} {middle:.1} {x1:.1} {middle:.1} {x1:.1} {:.1}", y1 - down * 6.0).expect("memory");
-            write!(path, "V{:.1}", if index == last { pair[1].y - down * pair[1].height / 2.0 } else { pair[1].y }).expect("memory");
+            let (start, end) =
+                if index == 0 { ('M', pair[0].y + down * pair[0].height / 2.0) } else { ('L', pair[0].y) };
+            write!(
+                path,
+                "{start}{x0:.1} {end:.1}V{y0:.1}C{x0:.1} {middle:.1} {x1:.1} {middle:.1} {x1:.1} {:.1}",
+                y1 - down * 6.0
+            )
+            .expect("memory");
+            write!(path, "V{:.1}", if index == last { pair[1].y - down * pair[1].height / 2.0 } else { pair[1].y })
+                .expect("memory");
         }
         path
     }

@@ -102,11 +102,28 @@ pub enum Behaviour {
     /// A file that is not EXP.
     Leaf(Word),
     /// An EXP file, by its place in [`Script::sources`].
-    Included { source: usize, operand: usize },
-    Parallel { matching: Matching, interface: Interface, branches: Vec<Branch> },
+    Included {
+        source: usize,
+        operand: usize,
+    },
+    Parallel {
+        matching: Matching,
+        interface: Interface,
+        branches: Vec<Branch>,
+    },
     /// `hide`, or with `cuts` set, `cut`.
-    Hide { cuts: bool, matching: Matching, all_but: bool, patterns: Vec<Word>, operand: usize },
-    Rename { matching: Matching, rules: Vec<(Word, Word)>, operand: usize },
+    Hide {
+        cuts: bool,
+        matching: Matching,
+        all_but: bool,
+        patterns: Vec<Word>,
+        operand: usize,
+    },
+    Rename {
+        matching: Matching,
+        rules: Vec<(Word, Word)>,
+        operand: usize,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -120,7 +137,9 @@ impl Node {
         match self.behaviour {
             Behaviour::Leaf(_) => Vec::new(),
             Behaviour::Parallel { ref branches, .. } => branches.iter().map(|branch| branch.node).collect(),
-            Behaviour::Included { operand, .. } | Behaviour::Hide { operand, .. } | Behaviour::Rename { operand, .. } => vec![operand],
+            Behaviour::Included { operand, .. }
+            | Behaviour::Hide { operand, .. }
+            | Behaviour::Rename { operand, .. } => vec![operand],
         }
     }
 }

@@ -78,7 +78,11 @@ impl Parser<'_> {
 
     fn expected(&self, what: &str) -> Diagnostic {
         let Token { kind, place } = self.peek();
-        let found = if kind == Kind::End { "the end of the file".to_owned() } else { format!("`{}`", self.text(place).as_bstr()) };
+        let found = if kind == Kind::End {
+            "the end of the file".to_owned()
+        } else {
+            format!("`{}`", self.text(place).as_bstr())
+        };
         self.script.error(place, format!("expected {what}, found {found}"))
     }
 
@@ -128,7 +132,9 @@ impl Parser<'_> {
     fn behaviour(&mut self, in_branch: bool) -> Parsed<usize> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return Err(self.script.error(self.peek().place, format!("the nesting passes the limit of {MAX_DEPTH} levels")));
+            return Err(self
+                .script
+                .error(self.peek().place, format!("the nesting passes the limit of {MAX_DEPTH} levels")));
         }
         let (mut operands, mut operators) = (vec![self.operand(in_branch)?], Vec::new());
         while let (place, Some(interface)) = (self.peek().place, self.infix(in_branch)?) {
@@ -141,7 +147,8 @@ impl Parser<'_> {
             while let Some((earlier, _)) = operators.pop_if(|(_, earlier)| is_same(earlier, &interface)) {
                 place = earlier;
             }
-            let branches = operands.drain(operators.len()..).map(|node| Branch { interface: Vec::new(), node }).collect();
+            let branches =
+                operands.drain(operators.len()..).map(|node| Branch { interface: Vec::new(), node }).collect();
             operands.push(self.add(place, Behaviour::Parallel { matching: Matching::Gate, interface, branches }));
         }
         self.depth -= 1;
@@ -178,12 +185,16 @@ impl Parser<'_> {
                 (b"label", "par") | (b"total", "hide" | "cut" | "rename") => Matching::Total,
                 (b"partial", "hide" | "cut") | (b"single", "rename") => Matching::Partial,
                 (b"multiple", "rename") => Matching::Multiple,
-                (mode, _) => return Err(self.script.error(place, format!("`{keyword}` has no mode `{}`", mode.as_bstr()))),
+                (mode, _) => {
+                    return Err(self.script.error(place, format!("`{keyword}` has no mode `{}`", mode.as_bstr())));
+                }
             };
             let behaviour = match keyword {
                 "par" => self.parallel(matching)?,
                 "rename" => {
-                    let rules = self.list("in", |parser| Ok((parser.label()?, parser.expect("->").and_then(|()| parser.label())?)))?;
+                    let rules = self.list("in", |parser| {
+                        Ok((parser.label()?, parser.expect("->").and_then(|()| parser.label())?))
+                    })?;
                     Behaviour::Rename { matching, rules, operand: self.behaviour(false)? }
                 }
                 _ => {
@@ -192,7 +203,13 @@ impl Parser<'_> {
                         self.expect("but")?;
                     }
                     let patterns = self.list("in", Self::label)?;
-                    Behaviour::Hide { cuts: keyword == "cut", matching, all_but, patterns, operand: self.behaviour(false)? }
+                    Behaviour::Hide {
+                        cuts: keyword == "cut",
+                        matching,
+                        all_but,
+                        patterns,
+                        operand: self.behaviour(false)?,
+                    }
                 }
             };
             let has_end = self.ahead().take(2).map(|token| token.kind).eq([Kind::Fixed("end"), Kind::Fixed(keyword)]);
@@ -230,7 +247,8 @@ impl Parser<'_> {
         let tokens = reversed_tokens(&self.script, file.source)?;
         self.copied += tokens.len();
         if self.copied > MAX_COPIED_TOKENS {
-            let error = self.script.error(word.place, format!("inclusion passes the limit of {MAX_COPIED_TOKENS} tokens"));
+            let error =
+                self.script.error(word.place, format!("inclusion passes the limit of {MAX_COPIED_TOKENS} tokens"));
             return Err(error.with_help("a file whose name is in parentheses is shared, and not copied"));
         }
         self.tokens.extend(&tokens[1..]);
@@ -255,8 +273,10 @@ impl Parser<'_> {
     }
 
     fn parallel(&mut self, matching: Matching) -> Parsed<Behaviour> {
-        let is_in_header = |token: &Token| token.is_word() || matches!(token.kind, Kind::Fixed("_" | "*" | "," | "->" | "#"));
-        let has_header = self.ahead().find(|token| !is_in_header(token)).is_some_and(|token| token.kind == Kind::Fixed("in"));
+        let is_in_header =
+            |token: &Token| token.is_word() || matches!(token.kind, Kind::Fixed("_" | "*" | "," | "->" | "#"));
+        let has_header =
+            self.ahead().find(|token| !is_in_header(token)).is_some_and(|token| token.kind == Kind::Fixed("in"));
         let has_arrow = self.ahead().take_while(is_in_header).any(|token| token.kind == Kind::Fixed("->"));
         let interface = if self.take("using") || has_header && has_arrow {
             Interface::Vectors(self.list("in", Self::rule)?)
@@ -305,7 +325,9 @@ impl Parser<'_> {
 fn is_same(left: &Interface, right: &Interface) -> bool {
     match (left, right) {
         (Interface::All, Interface::All) => true,
-        (Interface::Listed(left), Interface::Listed(right)) => left.iter().map(|gate| &gate.0.raw).eq(right.iter().map(|gate| &gate.0.raw)),
+        (Interface::Listed(left), Interface::Listed(right)) => {
+            left.iter().map(|gate| &gate.0.raw).eq(right.iter().map(|gate| &gate.0.raw))
+        }
         _ => false,
     }
 }

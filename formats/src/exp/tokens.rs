@@ -50,7 +50,8 @@ fn token(input: &[u8]) -> Lexed<'_, Kind> {
     let letters = take_while1(|byte: u8| byte.is_ascii_alphanumeric() || b"_./".contains(&byte) || !byte.is_ascii());
     let hyphen = recognize((not(tag("->")), not(tag("--")), tag("-")));
     let bare = recognize(many1_count(alt((letters, hyphen))));
-    let keyword = |word: &[u8]| KEYWORDS.into_iter().find(|keyword| keyword.as_bytes() == word).map_or(Kind::Bare, Kind::Fixed);
+    let keyword =
+        |word: &[u8]| KEYWORDS.into_iter().find(|keyword| keyword.as_bytes() == word).map_or(Kind::Bare, Kind::Fixed);
     alt((value(Kind::Quoted, quoted), bare.map(keyword))).parse(input)
 }
 

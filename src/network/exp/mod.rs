@@ -61,7 +61,8 @@ struct Disk;
 impl Includes for Disk {
     fn locate(&self, from: &Source, name: &[u8]) -> Checked<Option<PathBuf>> {
         let path = resolve(from, name);
-        let canonical = || path.canonicalize().map_err(|error| Diagnostic::new(format!("cannot read {}: {error}", path.display())));
+        let canonical =
+            || path.canonicalize().map_err(|error| Diagnostic::new(format!("cannot read {}: {error}", path.display())));
         (Format::of(&path) == Some(Format::Exp)).then(canonical).transpose()
     }
 
@@ -94,7 +95,9 @@ impl Builder<'_> {
                 }
                 Ok(net)
             }
-            Behaviour::Parallel { matching, interface, branches } => self.parallel(node.place, *matching, interface, branches, nets),
+            Behaviour::Parallel { matching, interface, branches } => {
+                self.parallel(node.place, *matching, interface, branches, nets)
+            }
             Behaviour::Hide { cuts, matching, all_but, patterns, operand } => {
                 self.hide(node.place, *cuts, *matching, *all_but, patterns, nets[*operand])
             }
@@ -144,7 +147,8 @@ impl Builder<'_> {
 
     fn check_room(&self, place: Place, vectors: usize, parts: usize) -> Checked<()> {
         if vectors > MAX_VECTORS - self.vectors || parts > MAX_PARTS - self.parts {
-            let message = format!("the network passes the limit of {MAX_VECTORS} vectors or of {MAX_PARTS} participants in them");
+            let message =
+                format!("the network passes the limit of {MAX_VECTORS} vectors or of {MAX_PARTS} participants in them");
             return Err(self.script.error(place, message));
         }
         Ok(())

@@ -25,7 +25,14 @@ fn key(matching: Matching, label: &[u8]) -> &[u8] {
 }
 
 impl Builder<'_> {
-    pub(super) fn parallel(&mut self, place: Place, matching: Matching, interface: &Interface, branches: &[Branch], nets: &[NetId]) -> Checked<NetId> {
+    pub(super) fn parallel(
+        &mut self,
+        place: Place,
+        matching: Matching,
+        interface: &Interface,
+        branches: &[Branch],
+        nets: &[NetId],
+    ) -> Checked<NetId> {
         let operands = Vec::from_iter(branches.iter().map(|branch| nets[branch.node]));
         let mut composite = self.empty_composite(place, &operands);
         if let Interface::Vectors(rules) = interface {
@@ -68,11 +75,15 @@ impl Builder<'_> {
         let no_offer = [BString::default()];
         for Rule { place, length, slots, result } in rules {
             if *length != nets.len() {
-                return Err(self.script.error(*place, format!("this vector has {length} slots, but `par` has {} branches", nets.len())));
+                return Err(self
+                    .script
+                    .error(*place, format!("this vector has {length} slots, but `par` has {} branches", nets.len())));
             }
             let keyed = |(component, word): &(u32, Word)| Ok((nets[*component as usize], self.visible(word, has_i)?));
-            let (keys, before): (Vec<_>, _) = (slots.iter().map(keyed).collect::<Checked<_>>()?, composite.vectors.len());
-            let fewest = keys.iter().map(|key| offers.get(key).map_or(&[][..], Vec::as_slice)).min_by_key(|offers| offers.len());
+            let (keys, before): (Vec<_>, _) =
+                (slots.iter().map(keyed).collect::<Checked<_>>()?, composite.vectors.len());
+            let fewest =
+                keys.iter().map(|key| offers.get(key).map_or(&[][..], Vec::as_slice)).min_by_key(|offers| offers.len());
             for offer in fewest.unwrap_or(&no_offer) {
                 let part = |((net, key), &(component, _)): (&(NetId, BString), &(u32, Word))| {
                     let net = self.network.net(*net);
@@ -81,7 +92,8 @@ impl Builder<'_> {
                 };
                 let Some(parts) = keys.iter().zip(slots).map(part).collect::<Option<Vec<_>>>() else { continue };
                 let text = result.text();
-                let text = if self.is_hidden(&text, result, has_i) { hidden() } else { [&text[..], offer].concat().into() };
+                let text =
+                    if self.is_hidden(&text, result, has_i) { hidden() } else { [&text[..], offer].concat().into() };
                 self.add_vector(composite, *place, &text, &parts)?;
             }
             if composite.vectors.len() == before {
@@ -97,14 +109,23 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn by_lists(&mut self, composite: &mut Composite, place: Place, matching: Matching, interface: &Interface, branches: &[Branch]) -> Checked<()> {
+    fn by_lists(
+        &mut self,
+        composite: &mut Composite,
+        place: Place,
+        matching: Matching,
+        interface: &Interface,
+        branches: &[Branch],
+    ) -> Checked<()> {
         let has_i = has_visible_i(&self.network, composite.components.iter().map(|component| component.net));
         let mut shared = IndexMap::<BString, (Place, Sharing), FxBuildHasher>::default();
         let listed = if let Interface::Listed(listed) = interface { &listed[..] } else { &[] };
         for (word, count) in listed {
             let count = count.unwrap_or(branches.len());
             if !(1..=branches.len()).contains(&count) {
-                return Err(self.script.error(word.place, format!("{count} of {} branches cannot synchronise", branches.len())));
+                return Err(self
+                    .script
+                    .error(word.place, format!("{count} of {} branches cannot synchronise", branches.len())));
             }
             shared.entry(self.visible(word, has_i)?).or_insert((word.place, Sharing::default())).1.counts.push(count);
         }
@@ -115,14 +136,18 @@ impl Builder<'_> {
                 sharing.listed_by.dedup();
             }
         }
-        let everyone = Sharing { counts: Vec::from_iter(matches!(interface, Interface::All).then_some(branches.len())), ..Sharing::default() };
+        let everyone = Sharing {
+            counts: Vec::from_iter(matches!(interface, Interface::All).then_some(branches.len())),
+            ..Sharing::default()
+        };
         let mut fired = FxHashSet::default();
         for (text, parts) in self.performers(composite) {
             let index = shared.get_index_of(BStr::new(key(matching, &text)));
             index.iter().for_each(|&index| shared[index].1.is_offered = true);
             let (sharing, before) = (index.map_or(&everyone, |index| &shared[index].1), composite.vectors.len());
             let counts = if everyone.counts.is_empty() { &sharing.counts } else { &everyone.counts };
-            let (listing, others): (Vec<Part>, Vec<Part>) = parts.iter().partition(|part| sharing.listed_by.binary_search(&part.component).is_ok());
+            let (listing, others): (Vec<Part>, Vec<Part>) =
+                parts.iter().partition(|part| sharing.listed_by.binary_search(&part.component).is_ok());
             if !listing.is_empty() && listing.len() == sharing.listed_by.len() {
                 self.add_vector(composite, place, &text, &listing)?;
             }
@@ -135,7 +160,8 @@ impl Builder<'_> {
             fired.extend(index.filter(|_| composite.vectors.len() > before));
         }
         for (_, (name, (place, sharing))) in shared.iter().enumerate().filter(|(index, _)| !fired.contains(index)) {
-            let cause = if sharing.is_offered { "too few of the branches agree on it" } else { "no branch performs it" };
+            let cause =
+                if sharing.is_offered { "too few of the branches agree on it" } else { "no branch performs it" };
             self.warn(*place, || format!("`{name}` can never fire: {cause}"));
         }
         Ok(())
@@ -144,17 +170,28 @@ impl Builder<'_> {
     /// For each visible label, the components that offer it.
     fn performers(&self, composite: &Composite) -> IndexMap<BString, Vec<Part>, FxBuildHasher> {
         let mut performers = IndexMap::<BString, Vec<Part>, _>::default();
-        for (component, net) in (0..).zip(composite.components.iter().map(|component| self.network.net(component.net))) {
-            let part = |label: LabelId| performers.entry(net.labels().text(label).into()).or_default().push(Part { component, label });
+        for (component, net) in (0..).zip(composite.components.iter().map(|component| self.network.net(component.net)))
+        {
+            let part = |label: LabelId| {
+                performers.entry(net.labels().text(label).into()).or_default().push(Part { component, label })
+            };
             net.alphabet().for_each(part);
         }
         performers
     }
 
     /// Adds a vector for each way to choose `count` of `parts`.
-    fn add_subsets(&mut self, composite: &mut Composite, place: Place, result: &[u8], parts: &[Part], count: usize) -> Checked<()> {
+    fn add_subsets(
+        &mut self,
+        composite: &mut Composite,
+        place: Place,
+        result: &[u8],
+        parts: &[Part],
+        count: usize,
+    ) -> Checked<()> {
         let Some(spare) = parts.len().checked_sub(count) else { return Ok(()) };
-        let ways = (0..count.min(spare)).fold(1.0, |ways, taken| ways * (parts.len() - taken) as f64 / (taken + 1) as f64);
+        let ways =
+            (0..count.min(spare)).fold(1.0, |ways, taken| ways * (parts.len() - taken) as f64 / (taken + 1) as f64);
         self.check_room(place, ways as usize, (ways * count as f64) as usize)?;
         let (mut chosen, mut subset) = (Vec::from_iter(0..count), Vec::new());
         loop {

@@ -37,7 +37,9 @@ impl Pattern {
             Matching::Total => label.len(),
             Matching::Partial | Matching::Multiple => {
                 let cuts = || label[from..].char_indices().map(|(at, ..)| from + at).chain([label.len()]);
-                let start = cuts().take_while(|&at| at == 0 || !self.anchors.0).find(|&at| self.prefix.is_match(&label[at..]))?;
+                let start = cuts()
+                    .take_while(|&at| at == 0 || !self.anchors.0)
+                    .find(|&at| self.prefix.is_match(&label[at..]))?;
                 let ends = Vec::from_iter(cuts().filter(|&at| at >= start));
                 return Some(start..ends.into_iter().rfind(|&end| self.exact.is_match(&label[start..end]))?);
             }
@@ -59,8 +61,15 @@ impl Pattern {
                 text.extend(self.exact.captures(&label[found.clone()])?.expand(replacement));
                 copied = found.end;
             }
-            let step = if found.is_empty() { label[found.end..].char_indices().next().map(|(_, end, _)| end) } else { Some(0) };
-            match step.filter(|_| self.matching == Matching::Multiple).and_then(|step| self.find(label, found.end + step)) {
+            let step = if found.is_empty() {
+                label[found.end..].char_indices().next().map(|(_, end, _)| end)
+            } else {
+                Some(0)
+            };
+            match step
+                .filter(|_| self.matching == Matching::Multiple)
+                .and_then(|step| self.find(label, found.end + step))
+            {
                 Some(next) => found = next,
                 None => return Some([&text[..], &label[copied..]].concat().into()),
             }
@@ -87,7 +96,8 @@ mod tests {
             (Matching::Multiple, "b*", "-", "abc", Some("-a-c-")),
         ];
         for (matching, pattern, replacement, label, expected) in cases {
-            let replaced = Pattern::new(matching, pattern.as_bytes()).unwrap().replace(label.as_bytes(), replacement.as_bytes());
+            let replaced =
+                Pattern::new(matching, pattern.as_bytes()).unwrap().replace(label.as_bytes(), replacement.as_bytes());
             assert_eq!(replaced, expected.map(BString::from), "{pattern} on {label}");
         }
     }

@@ -12,21 +12,38 @@ use crate::lts::{LabelId, Labels, Lts};
 use crate::network::{Automaton, Body, Composite, NetId, Part, Source, Vector, Vectors};
 
 impl Builder<'_> {
-    pub(super) fn hide(&mut self, place: Place, cuts: bool, matching: Matching, all_but: bool, words: &[Word], operand: NetId) -> Checked<NetId> {
-        let patterns: Vec<_> = words.iter().map(|word| self.pattern(matching, word, operand)).collect::<Checked<_>>()?;
-        let image = self.image(operand, |label| match patterns.iter().any(|pattern| pattern.is_match(label)) != all_but {
-            true => (!cuts).then(hidden),
-            false => Some(label.into()),
-        });
+    pub(super) fn hide(
+        &mut self,
+        place: Place,
+        cuts: bool,
+        matching: Matching,
+        all_but: bool,
+        words: &[Word],
+        operand: NetId,
+    ) -> Checked<NetId> {
+        let patterns: Vec<_> =
+            words.iter().map(|word| self.pattern(matching, word, operand)).collect::<Checked<_>>()?;
+        let image =
+            self.image(operand, |label| match patterns.iter().any(|pattern| pattern.is_match(label)) != all_but {
+                true => (!cuts).then(hidden),
+                false => Some(label.into()),
+            });
         self.relabel(place, if cuts { "cut" } else { "hide" }, operand, image)
     }
 
-    pub(super) fn rename(&mut self, place: Place, matching: Matching, rules: &[(Word, Word)], operand: NetId) -> Checked<NetId> {
+    pub(super) fn rename(
+        &mut self,
+        place: Place,
+        matching: Matching,
+        rules: &[(Word, Word)],
+        operand: NetId,
+    ) -> Checked<NetId> {
         let mut compiled = Vec::new();
         for (from, to) in rules {
             let (pattern, replacement) = (self.pattern(matching, from, operand)?, to.pattern());
             let plain = replacement.replace(br"\\", "");
-            if let Some(group) = (pattern.group_count() + 1..=9).find(|group| plain.contains_str(format!("\\{group}"))) {
+            if let Some(group) = (pattern.group_count() + 1..=9).find(|group| plain.contains_str(format!("\\{group}")))
+            {
                 return Err(self.script.error(to.place, format!("the pattern has no group {group}")));
             }
             compiled.push((pattern, replacement, to));
@@ -36,7 +53,8 @@ impl Builder<'_> {
             let renamed = compiled.iter().find_map(|(pattern, replacement, word)| {
                 let text = pattern.replace(label, replacement)?;
                 // The hidden action has no offers.
-                let is_hidden = self.is_hidden(if matching == Matching::Gate { gate(&text) } else { &text }, word, has_i);
+                let is_hidden =
+                    self.is_hidden(if matching == Matching::Gate { gate(&text) } else { &text }, word, has_i);
                 Some(if is_hidden { hidden() } else { text })
             });
             Some(renamed.unwrap_or_else(|| label.into()))
@@ -45,7 +63,8 @@ impl Builder<'_> {
     }
 
     fn pattern(&mut self, matching: Matching, word: &Word, operand: NetId) -> Checked<Pattern> {
-        let pattern = Pattern::new(matching, &word.pattern()).map_err(|error| self.script.error(word.place, format!("bad regexp: {error}")))?;
+        let pattern = Pattern::new(matching, &word.pattern())
+            .map_err(|error| self.script.error(word.place, format!("bad regexp: {error}")))?;
         let net = self.network.net(operand);
         if !net.alphabet().any(|label| pattern.is_match(net.labels().text(label))) {
             let what = if matching == Matching::Gate { "gate" } else { "label" };
@@ -67,7 +86,13 @@ impl Builder<'_> {
 
     /// A composite gets new results, and a leaf is shared under a composite of its own. But a leaf
     /// whose labels merge is copied, since each way to one label would multiply the flat vectors.
-    fn relabel(&mut self, place: Place, operator: &str, operand: NetId, (labels, image): (Labels, Vec<Option<LabelId>>)) -> Checked<NetId> {
+    fn relabel(
+        &mut self,
+        place: Place,
+        operator: &str,
+        operand: NetId,
+        (labels, image): (Labels, Vec<Option<LabelId>>),
+    ) -> Checked<NetId> {
         let net = self.network.net(operand);
         let (mut vectors, mut lines, mut seen) = (Vectors::default(), Vec::new(), FxHashSet::default());
         let mut keep = |vector: Vector<'_>, line: Option<u32>| {
@@ -80,10 +105,16 @@ impl Builder<'_> {
             Body::Composite(inner) => {
                 let line = |index: usize| inner.source.as_ref().map(|source| source.lines[index]);
                 inner.vectors.iter().enumerate().for_each(|(index, vector)| keep(vector, line(index)));
-                (net.name().to_owned(), inner.components.clone(), inner.source.as_ref().map(|source| source.file.clone()))
+                (
+                    net.name().to_owned(),
+                    inner.components.clone(),
+                    inner.source.as_ref().map(|source| source.file.clone()),
+                )
             }
             Body::Automaton(_) if image.iter().flatten().all(|&label| label.is_tau() || seen.insert(label)) => {
-                net.alphabet().for_each(|label| keep(Vector { result: label, parts: &[Part { component: 0, label }] }, Some(place.line)));
+                net.alphabet().for_each(|label| {
+                    keep(Vector { result: label, parts: &[Part { component: 0, label }] }, Some(place.line))
+                });
                 let Composite { components, source, .. } = self.empty_composite(place, &[operand]);
                 (operator.to_owned(), components, source.map(|source| source.file))
             }

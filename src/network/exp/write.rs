@@ -27,27 +27,35 @@ pub fn write(network: &Network, path: &Path) -> Checked<()> {
     let folder_name = format!("{}.parts", stem(path));
     let folder = files::folder(path).join(&folder_name);
     if !folder.is_dir() {
-        std::fs::create_dir(&folder).map_err(|error| Diagnostic::new(format!("cannot create {}: {error}", folder.display())))?;
+        std::fs::create_dir(&folder)
+            .map_err(|error| Diagnostic::new(format!("cannot create {}: {error}", folder.display())))?;
     }
     let names = file_names(network, &nets);
     for &id in &nets {
         let is_root = id == network.root();
-        let (own_path, prefix) = (folder.join(&names[&id]), if is_root { format!("{folder_name}/") } else { String::new() });
+        let (own_path, prefix) =
+            (folder.join(&names[&id]), if is_root { format!("{folder_name}/") } else { String::new() });
         match network.net(id).body() {
             Body::Automaton(automaton) => {
                 files::write(&own_path, |out| aut::write_for_cadp(&automaton.lts, out))?;
                 if is_root {
-                    files::write(path, |out| write_string(out, format!("{prefix}{}", names[&id]).as_bytes()).and_then(|()| writeln!(out)))?;
+                    files::write(path, |out| {
+                        write_string(out, format!("{prefix}{}", names[&id]).as_bytes()).and_then(|()| writeln!(out))
+                    })?;
                 }
             }
             Body::Composite(composite) => {
-                let mut branches = Vec::from_iter(composite.components.iter().map(|component| format!("{prefix}{}", names[&component.net])));
+                let mut branches = Vec::from_iter(
+                    composite.components.iter().map(|component| format!("{prefix}{}", names[&component.net])),
+                );
                 if branches.is_empty() {
                     let nothing = Lts::from_triples(Labels::default(), 0, 1, Vec::new());
                     files::write(&folder.join(NOTHING), |out| aut::write_for_cadp(&nothing, out))?;
                     branches.push(format!("{prefix}{NOTHING}"));
                 }
-                files::write(if is_root { path } else { &own_path }, |out| write_composite(network, composite, &branches, out))?;
+                files::write(if is_root { path } else { &own_path }, |out| {
+                    write_composite(network, composite, &branches, out)
+                })?;
             }
         }
     }
@@ -83,7 +91,8 @@ fn file_names(network: &Network, nets: &[NetId]) -> FxHashMap<NetId, String> {
     let mut taken = FxHashSet::from_iter([name_of_file(NOTHING), String::new()]);
     let file_name = |&id: &NetId| {
         let net = network.net(id);
-        let mut name: String = net.name().chars().take(60).map(|sign| if sign.is_ascii_alphanumeric() { sign } else { '_' }).collect();
+        let mut name: String =
+            net.name().chars().take(60).map(|sign| if sign.is_ascii_alphanumeric() { sign } else { '_' }).collect();
         if !taken.insert(name.to_ascii_lowercase()) {
             name = format!("{name}-{}", id.0);
         }
@@ -92,7 +101,12 @@ fn file_names(network: &Network, nets: &[NetId]) -> FxHashMap<NetId, String> {
     nets.iter().map(file_name).collect()
 }
 
-fn write_composite(network: &Network, composite: &Composite, branches: &[String], out: &mut dyn Write) -> io::Result<()> {
+fn write_composite(
+    network: &Network,
+    composite: &Composite,
+    branches: &[String],
+    out: &mut dyn Write,
+) -> io::Result<()> {
     write!(out, "label par using")?;
     for (number, vector) in composite.vectors.iter().filter(|&vector| network.is_live(composite, vector)).enumerate() {
         out.write_all(if number == 0 { b"\n  " } else { b",\n  " })?;
@@ -105,7 +119,11 @@ fn write_composite(network: &Network, composite: &Composite, branches: &[String]
             }
         }
         out.write_all(b" -> ")?;
-        if vector.result.is_tau() { out.write_all(b"i") } else { write_string(out, composite.labels.text(vector.result)) }?;
+        if vector.result.is_tau() {
+            out.write_all(b"i")
+        } else {
+            write_string(out, composite.labels.text(vector.result))
+        }?;
     }
     write!(out, "\nin")?;
     for (slot, branch) in branches.iter().enumerate() {

@@ -122,6 +122,8 @@ impl<'a> Context<'a> {
     /// What stands after `<` in the net's `struct` fields, or `None` if it is no network.
     pub fn components(self) -> Checked<Option<Vec<Exp>>> {
         let lists = self.own(Sort::Struct)?.into_iter().filter_map(|item| self.file.binary(item, Binary::Less));
-        Ok(lists.map(|(_, list)| if list.kind == Kind::Nil { Vec::new() } else { self.file.items(&list).to_vec() }).reduce(|all, more| [all, more].concat()))
+        Ok(lists
+            .map(|(_, list)| if list.kind == Kind::Nil { Vec::new() } else { self.file.items(&list).to_vec() })
+            .reduce(|all, more| [all, more].concat()))
     }
 }

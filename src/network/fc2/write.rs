@@ -80,7 +80,12 @@ fn write_automaton<'a>(lts: &Lts, name: impl Fn(u32) -> Option<&'a str>, out: &m
     Ok(())
 }
 
-fn write_composite(network: &Network, composite: &Composite, numbers: &FxHashMap<NetId, usize>, out: &mut dyn Write) -> io::Result<()> {
+fn write_composite(
+    network: &Network,
+    composite: &Composite,
+    numbers: &FxHashMap<NetId, usize>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let nets = Vec::from_iter(composite.components.iter().map(|component| component.net));
     let list = Vec::from_iter(nets.iter().map(|net| numbers[net].to_string())).join(",");
     writeln!(out, " struct _< {}\n  hook \"synch_vector\"", if nets.is_empty() { "_" } else { &list })?;
@@ -93,7 +98,8 @@ fn write_composite(network: &Network, composite: &Composite, numbers: &FxHashMap
     }
     // Each component's number among the copies of its net.
     let mut counts = FxHashMap::<NetId, usize>::default();
-    let copies = Vec::from_iter(nets.iter().map(|&net| *counts.entry(net).and_modify(|count| *count += 1).or_insert(1)));
+    let copies =
+        Vec::from_iter(nets.iter().map(|&net| *counts.entry(net).and_modify(|count| *count += 1).or_insert(1)));
     let live = || composite.vectors.iter().filter(|&vector| network.is_live(composite, vector));
     writeln!(out, "  vertice 1\n    vertex 0 edges {}", live().count())?;
     for (number, vector) in live().enumerate() {
