@@ -33,8 +33,8 @@ pub enum Stop {
     /// A step from the last state of the path fails with a run-time error.
     #[error("the model has a run-time error")]
     Fault(Box<Path>),
-    /// A Promela model started more processes than its states have room for. The model has made
-    /// more room, so the job must start again on a fresh system.
+    /// A Promela model started more processes than its states have room for. The job must start again
+    /// on a fresh system, as [`Model::retrying`](crate::model::Model::retrying) arranges.
     #[error("the model outgrew its state vector")]
     Outgrown,
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::diagnose::Explain;
 use crate::lts::{Lts, Relabelled, Relabelling, aut};
 use crate::network::{self, Flat, Network};
+use crate::promela::Promela;
 use crate::{Diagnostic, Limits, Result, Stop, files};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -80,6 +81,7 @@ pub enum Source {
     Flat(Lts),
     /// The hierarchy in it is the file's. The results of its flat vectors are already relabelled.
     Network(Flat),
+    Promela(Box<Promela>),
 }
 
 /// What the reader of a format gives.
@@ -97,6 +99,14 @@ impl From<Source> for Loaded {
 }
 
 impl Loaded {
+    fn promela(path: &Path, options: &LoadOptions) -> Result<Self, Diagnostic> {
+        let (input, folder) = (files::read(path)?, path.parent().unwrap_or(Path::new("")));
+        let ltl = options.ltl_formula.as_deref();
+        let mut tree = formats::promela::parse(&input.name, &input.bytes, folder, &options.defines, ltl)?;
+        let warnings = std::mem::take(&mut tree.warnings);
+        Ok(Self { warnings, ..Source::Promela(Box::new(Promela::compile(tree, &options.observe)?)).into() })
+    }
+
     fn network(read: network::Read, relabelling: &Relabelling) -> Result<Self, Diagnostic> {
         let mut flat = read.network.flatten()?;
         if !relabelling.is_identity() {
@@ -125,8 +135,7 @@ impl Model {
         let name = files::name(path);
         let unbuilt = |what: &str| Err::<Loaded, _>(Diagnostic::new(format!("{name}: {what} cannot be read yet")));
         let loaded = match format {
-            Format::Promela => unbuilt("Promela")?,
-
+            Format::Promela => Loaded::promela(path, options)?,
             Format::Fc2 => Loaded::network(network::fc2::read_files(path, options)?, &relabelling)?,
             Format::Exp => Loaded::network(network::exp::read(path, options.hidden_label.as_deref())?, &relabelling)?,
 
@@ -195,7 +204,18 @@ impl Model {
         self.relabel(match self.source() {
             Source::Flat(lts) => Box::new(lts.as_system()),
             Source::Network(flat) => return Box::new(flat.system()),
+            Source::Promela(promela) => Box::new(promela.system()),
         })
+    }
+
+    /// Runs `job`, which must take a fresh system, and again each time the model outgrows its states.
+    pub fn retrying<T>(&self, mut job: impl FnMut() -> Result<T>) -> Result<T> {
+        loop {
+            match (job(), self.source()) {
+                (Err(crate::Error::Stopped(Stop::Outgrown)), Source::Promela(promela)) => promela.make_room(),
+                (result, _) => return result,
+            }
+        }
     }
 
     /// The relabelled LTS of a flat model, which is given up so that it is in memory once. Any other comes back.
@@ -235,7 +255,7 @@ impl Model {
         match self.source() {
             Source::Flat(lts) if self.relabelling.is_identity() => Ok(Cow::Borrowed(lts)),
             Source::Flat(lts) => Ok(Cow::Owned(self.relabelling.apply_to_lts(lts))),
-            Source::Network(flat) => Ok(Cow::Owned(crate::explore::build(&flat.product(), limits)?.lts)),
+            _ => Ok(Cow::Owned(crate::explore::build(&*self.system(), limits)?.lts)),
         }
     }
 }

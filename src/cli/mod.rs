@@ -6,6 +6,7 @@ mod session;
 mod terminal;
 
 mod compare;
+mod explore;
 mod minimize;
 mod simulate;
 
@@ -29,6 +30,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Count a model's states, or write its flat LTS
+    Explore(explore::Args),
     /// Reduce a model to the least equivalent LTS
     Minimize(minimize::Args),
     /// Decide whether two models are equivalent, or one refines the other
@@ -40,6 +43,7 @@ enum Command {
 impl Command {
     fn run(&self, session: &Session) -> Result<Outcome, Abort> {
         match self {
+            Self::Explore(args) => explore::run(args, session),
             Self::Minimize(args) => minimize::run(args, session),
             Self::Compare(args) => compare::run(args, session),
             Self::Simulate(args) => simulate::run(args, session),

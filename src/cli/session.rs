@@ -124,21 +124,18 @@ impl Session {
 
 /// Runs a `job` that searches `model`. It starts again if the model outgrows its states, so it must
 /// take a fresh system each time. A run-time error becomes a violation with its trace.
-pub fn attempt<T>(model: &Model, mut job: impl FnMut() -> Result<T>) -> Result<T, Abort> {
-    loop {
-        match job() {
-            Err(Error::Stopped(Stop::Outgrown)) => {}
-            Err(Error::Stopped(Stop::Fault(path))) => {
-                let Some(counterexample) = Counterexample::of_fault(&*model.system(), &path) else {
-                    return Err(Stop::Fault(path).into());
-                };
-                let mut outcome = Outcome::default();
-                outcome.verdict(Verdict::Violated).line(format_args!("violated: {}", counterexample.claim));
-                outcome.counterexample(model, counterexample);
-                return Err(Abort::Fault(Box::new(outcome)));
-            }
-            result => return Ok(result?),
+pub fn attempt<T>(model: &Model, job: impl FnMut() -> Result<T>) -> Result<T, Abort> {
+    match model.retrying(job) {
+        Err(Error::Stopped(Stop::Fault(path))) => {
+            let Some(counterexample) = Counterexample::of_fault(&*model.system(), &path) else {
+                return Err(Stop::Fault(path).into());
+            };
+            let mut outcome = Outcome::default();
+            outcome.verdict(Verdict::Violated).line(format_args!("violated: {}", counterexample.claim));
+            outcome.counterexample(model, counterexample);
+            Err(Abort::Fault(Box::new(outcome)))
         }
+        result => Ok(result?),
     }
 }
 

@@ -1,3 +1,17 @@
-//! Promela, from its syntax tree to a system.
+//! Promela, from its syntax tree to a system: typed automata, native code, and the machine that runs it.
 
+mod compiled;
+mod coverage;
+mod explain;
+pub mod ir;
+mod jit;
+mod layout;
+mod lower;
 pub mod ltl;
+pub mod machine;
+mod system;
+
+pub use compiled::Promela;
+pub use coverage::Coverage;
+pub use layout::Layout;
+pub use system::PromelaSystem;

@@ -23,11 +23,6 @@ impl Interner {
         self.numbers.len()
     }
 
-    pub fn clear(&mut self) {
-        self.rows.clear();
-        self.numbers.clear();
-    }
-
     #[inline]
     pub fn row(&self, number: u32) -> &[u64] {
         &self.rows[number as usize * self.width..][..self.width]

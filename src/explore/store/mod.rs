@@ -16,7 +16,7 @@ pub use table::{Findings, Probe};
 
 use crate::{Limits, Stop};
 use fold::{FOLDED_WORDS, Fold};
-use table::{MAX_KEY_WORDS, Table};
+use table::{KeySink, MAX_KEY_WORDS, Table};
 
 /// The keys that one thread stores. Wide ones are folded first.
 pub struct Shard {
@@ -72,7 +72,7 @@ impl Shard {
     }
 
     /// Hands over the keys in batches, with their numbers.
-    pub fn drain(self, take: &mut dyn FnMut(&[u64], &[u32]) -> Result<(), Stop>) -> Result<(), Stop> {
+    pub fn drain(self, take: KeySink<'_>) -> Result<(), Stop> {
         let Some(fold) = self.fold else {
             return self.table.drain(take);
         };

@@ -29,6 +29,9 @@ macro_rules! for_key_words {
     };
 }
 
+/// Takes a batch of keys, end to end, and their numbers.
+pub type KeySink<'a> = &'a mut dyn FnMut(&[u64], &[u32]) -> Result<(), Stop>;
+
 /// A key to look up: its hash, and its place in an array of keys.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Probe {
@@ -319,7 +322,7 @@ impl Table {
     }
 
     /// Hands over the keys, a page at a time, with their numbers.
-    pub fn drain(mut self, take: &mut dyn FnMut(&[u64], &[u32]) -> Result<(), Stop>) -> Result<(), Stop> {
+    pub fn drain(mut self, take: KeySink<'_>) -> Result<(), Stop> {
         let (mut records, words) = (Vec::new(), self.key_words());
         for index in 0..self.pages.count() {
             records.clear();

@@ -1,0 +1,209 @@
+//! From the syntax tree to typed automata.
+
+mod bounds;
+mod declare;
+mod expression;
+mod flatten;
+mod graph;
+mod statement;
+
+use formats::Diagnostic;
+use formats::promela::Span;
+use formats::promela::ast::{self, Item, Ltl};
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
+
+use super::ir::*;
+use graph::{Graph, Kind};
+
+type Lowered<T> = Result<T, Diagnostic>;
+
+/// Resolves names, checks types, and builds the automata. Changes of the globals `observed` are events.
+pub fn lower(tree: ast::Program, observed: &[String]) -> Lowered<Program> {
+    let ast::Program { items, sources, .. } = tree;
+    let program = Program { sources, mtypes: vec![Vec::new()], ..Program::default() };
+    let mut lowerer = Lowerer { program, ..Lowerer::default() };
+    lowerer.declarations(&items)?;
+    lowerer.bodies(&items)?;
+    lowerer.finish(observed)
+}
+
+#[derive(Default)]
+struct Lowerer<'a> {
+    program: Program,
+    mtype_sets: IndexMap<&'a str, usize>,
+    /// Each `mtype` constant: its set and value.
+    constants: FxHashMap<&'a str, (usize, i32)>,
+    /// In the order of the program's records.
+    typedefs: IndexMap<&'a str, &'a [ast::Declaration]>,
+    globals: FxHashMap<&'a str, u32>,
+    /// In the order of the program's proctypes, of which they are the first.
+    proctypes: IndexMap<&'a str, &'a ast::Process>,
+    /// The proctype that is being lowered.
+    current: Option<ProctypeId>,
+    /// The locals of each open block, outermost first.
+    scopes: Vec<FxHashMap<&'a str, u32>>,
+    graph: Graph,
+    /// By proctype.
+    graphs: Vec<Graph>,
+    remote_labels: Vec<(ProctypeId, &'a ast::Name)>,
+}
+
+impl<'a> Lowerer<'a> {
+    fn error<T>(&self, span: Span, message: impl Into<String>) -> Lowered<T> {
+        Err(self.program.sources.diagnostic(span, message))
+    }
+
+    fn declarations(&mut self, items: &'a [Item]) -> Lowered<()> {
+        self.program.globals.bytes = TRACE_LOCATION + Scalar::WORD.bytes();
+        for item in items {
+            match item {
+                Item::Mtype { set, names } => self.declare_mtype(set.as_ref(), names)?,
+                Item::Typedef { name, fields } => self.declare_typedef(name, fields)?,
+                Item::Variables(declarations) => {
+                    for declaration in declarations {
+                        let initial = self.declare(declaration)?;
+                        self.initialise_at_creation(initial);
+                    }
+                }
+                Item::Process(process) => {
+                    let earlier = self.proctypes.insert(&process.name.text, process);
+                    if earlier.is_some() {
+                        return self.error(process.name.span, format!("`{}` is declared twice", process.name.text));
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn bodies(&mut self, items: &'a [Item]) -> Lowered<()> {
+        for process in self.proctypes.values().copied().collect::<Vec<_>>() {
+            self.process(process)?;
+        }
+        let (mut claims, mut unnamed) = (0, 0);
+        for item in items {
+            match item {
+                Item::Never { name, body } => {
+                    let name = name.as_ref().map_or_else(|| format!("never_{claims}"), |name| name.text.clone());
+                    claims += 1;
+                    self.open(name, Role::Never, body.closing_brace);
+                    self.body(body)?;
+                }
+                Item::Trace { negated, body } => {
+                    if self.program.trace.is_some() {
+                        return self.error(body.closing_brace, "a model may have one `trace` or `notrace` block");
+                    }
+                    let name = if *negated { "notrace" } else { "trace" };
+                    let proctype = self.open(name.to_owned(), Role::Trace, body.closing_brace);
+                    self.program.trace = Some(Trace { proctype, negated: *negated });
+                    self.body(body)?;
+                }
+                Item::Ltl { name, formula, span } => {
+                    let numbered = format!("ltl_{unnamed}");
+                    unnamed += usize::from(name.is_none());
+                    self.ltl(name.as_ref().map_or(numbered, |name| name.text.clone()), formula, *span)?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, name: String, role: Role, span: Span) -> ProctypeId {
+        let locals = Region { bytes: PRIORITY + Scalar::BYTE.bytes(), ..Region::default() };
+        self.program.proctypes.push(Proctype { name, role, locals, priority: 1, span, ..Proctype::default() });
+        self.scopes = vec![FxHashMap::default()];
+        *self.current.insert(self.program.proctypes.len() - 1)
+    }
+
+    fn process(&mut self, process: &'a ast::Process) -> Lowered<()> {
+        self.current = None;
+        self.scopes.clear();
+        let copies = process.active.as_ref().map_or(Ok(0), |copies| self.size(copies, "the number of processes", 0))?;
+        let id = self.open(process.name.text.clone(), Role::Process, process.name.span);
+        if self.program.initial_processes.len() + copies as usize > MAX_PROCESSES {
+            return self.error(process.name.span, format!("a model may start at most {MAX_PROCESSES} processes"));
+        }
+        self.program.initial_processes.extend(std::iter::repeat_n(id, copies as usize));
+        for parameter in &process.parameters {
+            if parameter.initial.is_some() || parameter.length.is_some() {
+                return self.error(parameter.span, "a parameter cannot be an array or have an initialiser");
+            }
+            self.declare(parameter)?;
+        }
+        let parameters = self.program.proctypes[id].locals.variables.iter();
+        self.program.proctypes[id].parameters = parameters.flat_map(|each| each.cells(&self.program.records)).collect();
+        self.program.proctypes[id].priority = self.priority(process.priority.as_ref())?;
+        self.program.proctypes[id].provided = process.provided.as_ref().map(|test| self.pure(test)).transpose()?;
+        self.body(&process.body)
+    }
+
+    fn ltl(&mut self, name: String, formula: &'a Ltl, span: Span) -> Lowered<()> {
+        if self.program.ltl.iter().any(|property| property.name == name) {
+            return self.error(span, format!("there are two LTL properties named `{name}`"));
+        }
+        let atoms = self.open(name.clone(), Role::Atoms, span);
+        let mut tests = IndexMap::new();
+        let formula = self.number_atoms(formula, &mut tests)?;
+        let choice = self.graph.add(Kind::Choice(Vec::new()), span);
+        let options = tests.into_iter().map(|(test, span)| {
+            let node = self.graph.add(Kind::Step(Action::Test(test)), span);
+            self.graph.nodes[node].next = Some(choice);
+            node
+        });
+        self.graph.nodes[choice].kind = Kind::Choice(options.collect());
+        self.graphs.push(std::mem::take(&mut self.graph));
+        self.program.ltl.push(LtlProperty { name, formula, atoms, span });
+        Ok(())
+    }
+
+    fn number_atoms(&mut self, formula: &'a Ltl, tests: &mut IndexMap<Expr, Span>) -> Lowered<Ltl<usize>> {
+        if let Ltl::Atom(atom) = formula {
+            return Ok(Ltl::Atom(tests.insert_full(self.pure(atom)?, atom.span).0));
+        }
+        let mut inner = |formula| self.number_atoms(formula, tests).map(Box::new);
+        Ok(match formula {
+            Ltl::Atom(_) => unreachable!("handled above"),
+            Ltl::Not(operand) => Ltl::Not(inner(operand)?),
+            Ltl::Next(operand) => Ltl::Next(inner(operand)?),
+            Ltl::Always(operand) => Ltl::Always(inner(operand)?),
+            Ltl::Eventually(operand) => Ltl::Eventually(inner(operand)?),
+            Ltl::Binary(op, left, right) => Ltl::Binary(*op, inner(left)?, inner(right)?),
+        })
+    }
+
+    fn finish(mut self, observed: &[String]) -> Lowered<Program> {
+        let mut remote_nodes = Vec::new();
+        for &(proctype, label) in &self.remote_labels {
+            let Some(node) = self.graphs[proctype].pin_label(&label.text) else {
+                let owner = &self.program.proctypes[proctype].name;
+                return self.error(label.span, format!("`{owner}` has no label `{}`", label.text));
+            };
+            remote_nodes.push((proctype, node));
+        }
+        let mut program = self.program;
+        program.locations.push(Location::default());
+        let mut numbered = Vec::new();
+        for (proctype, graph) in self.graphs.iter().enumerate() {
+            numbered.push(flatten::add_automaton(&mut program, proctype, graph)?);
+        }
+        program.remote_labels = remote_nodes.into_iter().map(|(proctype, node)| numbered[proctype][node]).collect();
+        program.written = vec![false; program.globals.variables.len()];
+        for edge in &program.edges {
+            edge.action.parts(&mut |part| {
+                if let Part::Write(Place { var: Var::Global(index), .. }, _) = part {
+                    program.written[*index as usize] = true;
+                }
+            });
+        }
+        for name in observed {
+            let unknown = || Diagnostic::new(format!("--observe: the model has no global variable `{name}`"));
+            program.observed.push(Var::Global(*self.globals.get(name.as_str()).ok_or_else(unknown)?));
+        }
+        bounds::count_instances(&mut program);
+        bounds::check_size(&program)?;
+        Ok(program)
+    }
+}

@@ -1,0 +1,67 @@
+//! A Promela model as an implicit system.
+
+use super::ir::{Flags, Program};
+use super::machine::{Machine, Mode};
+use super::{Coverage, Layout, Promela};
+use crate::lts::{LabelTable, State, Stepper, System};
+
+/// The literal system. Its successors come in one order whatever the [`Mode`], so a run found under
+/// one mode is a run under the others.
+pub struct PromelaSystem<'a> {
+    pub(super) model: &'a Promela,
+    pub(super) layout: Layout,
+    pub(super) initial: State,
+    pub(super) mode: Mode,
+    pub(super) coverage: Option<&'a Coverage>,
+}
+
+impl<'a> PromelaSystem<'a> {
+    #[must_use]
+    pub fn with_mode(self, mode: Mode) -> Self {
+        Self { mode, ..self }
+    }
+
+    /// Makes its steppers report what they reach.
+    #[must_use]
+    pub fn with_coverage(self, coverage: &'a Coverage) -> Self {
+        Self { coverage: Some(coverage), ..self }
+    }
+
+    pub fn program(&self) -> &'a Program {
+        &self.model.program
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    pub fn flags(&self, state: &[u64]) -> Flags {
+        self.layout.flags(self.program(), bytemuck::cast_slice(state))
+    }
+
+    pub fn machine(&self) -> Box<Machine<'_>> {
+        let mut machine = Machine::new(self.model, &self.model.code, &self.layout, self.mode);
+        if let Some(coverage) = self.coverage {
+            machine.report_to(coverage);
+        }
+        machine
+    }
+}
+
+impl System for PromelaSystem<'_> {
+    fn width(&self) -> usize {
+        self.layout.width()
+    }
+
+    fn initial(&self) -> State {
+        self.initial.clone()
+    }
+
+    fn stepper(&self) -> Box<dyn Stepper + '_> {
+        self.machine()
+    }
+
+    fn labels(&self) -> &LabelTable {
+        &self.model.labels
+    }
+}
