@@ -2,11 +2,14 @@
 
 mod options;
 mod outcome;
+mod output;
 mod session;
 mod terminal;
 
 mod compare;
+mod convert;
 mod explore;
+mod info;
 mod minimize;
 mod simulate;
 
@@ -16,6 +19,7 @@ use clap::{Parser, Subcommand};
 
 pub use options::{CommonOptions, ModelOptions, SearchOptions, parse_define};
 pub use outcome::{Abort, Outcome, Verdict};
+pub use output::{Output, OutputFormat};
 pub use session::{Session, attempt};
 pub use terminal::{note, warn};
 
@@ -36,6 +40,10 @@ enum Command {
     Minimize(minimize::Args),
     /// Decide whether two models are equivalent, or one refines the other
     Compare(compare::Args),
+    /// Link, instantiate and translate a model, or draw it
+    Convert(convert::Args),
+    /// Show a model's hierarchy, sizes, parameters and labels
+    Info(info::Args),
     /// Run a model at random, by hand, or along a saved trace
     Simulate(simulate::Args),
 }
@@ -46,6 +54,8 @@ impl Command {
             Self::Explore(args) => explore::run(args, session),
             Self::Minimize(args) => minimize::run(args, session),
             Self::Compare(args) => compare::run(args, session),
+            Self::Convert(args) => convert::run(args, session),
+            Self::Info(args) => info::run(args, session),
             Self::Simulate(args) => simulate::run(args, session),
         }
     }

@@ -5,6 +5,7 @@ mod graph;
 mod instantiate;
 mod labels;
 mod members;
+mod pattern;
 mod scope;
 mod synchronise;
 mod unit;
@@ -19,6 +20,7 @@ use formats::fc2::{File, parse, parse_value};
 use indexmap::IndexMap;
 
 use self::instantiate::Instantiation;
+pub use self::pattern::{PatternAutomaton, read_pattern};
 use self::scope::{Definition, Definitions, Passed};
 use self::unit::{Instance, Unit};
 pub use self::write::{write, write_lts};
