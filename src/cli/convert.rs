@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use formats::drawing::MAX_SVG_NODES;
 
-use super::{Abort, ModelOptions, Outcome, Output, OutputFormat, Session, attempt, note};
+use super::{Abort, ModelOptions, Outcome, Output, OutputFormat, OutputOptions, Session, attempt, note};
 use crate::diagnose::counted;
 use crate::lts::Lts;
 use crate::model::{Format, Model, Source};
@@ -23,15 +23,12 @@ enum View {
 }
 
 #[derive(clap::Args)]
+#[command(mut_arg("output", |output| output.required(true)))]
 pub struct Args {
     /// A Promela, FC2, EXP or AUT file
     model: PathBuf,
-    /// The file to write: .fc2, .exp, .aut, .dot or .svg
-    #[arg(short, long, value_name = "OUT")]
-    output: PathBuf,
-    /// The output's format, where its extension does not tell
-    #[arg(long, value_name = "FORMAT", ignore_case = true)]
-    to: Option<OutputFormat>,
+    #[command(flatten)]
+    output: OutputOptions,
     /// What to write [default: the architecture, if the model and the format have one]
     #[arg(long)]
     view: Option<View>,
@@ -43,7 +40,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
-    let output = Output::new(&args.output, args.to, args.model_options.hidden_label.as_deref())?;
+    let output = args.output.target(&args.model_options)?.expect("it is required");
     let model = args.model_options.load(&args.model)?;
     let is_picture = matches!(output.format, OutputFormat::Dot | OutputFormat::Svg);
     if model.format() == Format::Promela && !is_picture {

@@ -2,19 +2,17 @@
 
 use std::path::PathBuf;
 
-use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, attempt};
+use super::{Abort, ModelOptions, Outcome, OutputOptions, SearchOptions, Session, attempt};
 use crate::diagnose::counted;
 use crate::explore::{self, Counts};
-use crate::lts::aut;
 use crate::{Diagnostic, Strategy};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A Promela, FC2, EXP or AUT file
     model: PathBuf,
-    /// Write the LTS to this file; without it, the states are only counted
-    #[arg(short, long, value_name = "OUT")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputOptions,
     #[command(flatten)]
     model_options: ModelOptions,
     #[command(flatten)]
@@ -26,12 +24,13 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
         let refusal = Diagnostic::new("`explore` gives the flat LTS, so it takes no --strategy compositional");
         return Err(refusal.with_help("`minimize` composes, and gives the least LTS").into());
     }
+    let output = args.output.target(&args.model_options)?;
     let model = args.model_options.load(&args.model)?;
-    let counts = match &args.output {
+    let counts = match output {
         None => attempt(&model, || Ok(explore::count(&*model.system(), &session.limits)?))?,
-        Some(path) => {
+        Some(output) => {
             let lts = attempt(&model, || Ok(explore::build(&*model.system(), &session.limits)?.lts))?;
-            session.write(path, |out| aut::write(&lts, args.model_options.hidden_label.as_deref(), out))?;
+            output.write_lts(session, &args.model, &lts)?;
             let deadlocks = lts.states().filter(|&state| lts.edges(state).is_empty()).count() as u64;
             Counts { states: lts.state_count() as u64, transitions: lts.transition_count() as u64, deadlocks }
         }

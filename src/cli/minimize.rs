@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, attempt};
+use super::{Abort, ModelOptions, Outcome, OutputOptions, SearchOptions, Session, attempt};
 use crate::diagnose::counted;
 use crate::equiv::{self, Equivalence, Minimized};
-use crate::lts::aut;
 use crate::{Diagnostic, Strategy};
 
 #[derive(clap::Args)]
@@ -16,9 +15,8 @@ pub struct Args {
     /// What the result must have in common with the model
     #[arg(short, long, value_name = "EQ", value_enum, default_value_t)]
     equivalence: Equivalence,
-    /// Write the result to this file
-    #[arg(short, long, value_name = "OUT")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputOptions,
     /// Write the class of each state, as CSV
     #[arg(long, value_name = "FILE")]
     classes: Option<PathBuf>,
@@ -39,6 +37,7 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
         );
         return Err(Diagnostic::new(cause).into());
     }
+    let output = args.output.target(&args.model_options)?;
     let lts = match args.model_options.load(&args.model)?.into_flat() {
         Ok(lts) => lts,
         Err(model) => attempt(&model, || Ok(model.to_lts(&session.limits)?.into_owned()))?,
@@ -50,8 +49,8 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let seconds = start.elapsed().as_secs_f64();
     let after = (lts.state_count(), lts.transition_count());
 
-    if let Some(path) = &args.output {
-        session.write(path, |out| aut::write(&lts, args.model_options.hidden_label.as_deref(), out))?;
+    if let Some(output) = output {
+        output.write_lts(session, &args.model, &lts)?;
     }
     if let Some(path) = &args.classes {
         session.write(path, |out| {

@@ -19,7 +19,7 @@ use clap::{Parser, Subcommand};
 
 pub use options::{CommonOptions, ModelOptions, SearchOptions, parse_define};
 pub use outcome::{Abort, Outcome, Verdict};
-pub use output::{Output, OutputFormat};
+pub use output::{Output, OutputFormat, OutputOptions};
 pub use session::{Session, attempt};
 pub use terminal::{note, warn};
 

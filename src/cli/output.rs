@@ -1,11 +1,11 @@
 //! Writes an LTS or a network in the format that the output's name asks for.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use formats::drawing::{write_dot, write_svg};
 
-use super::Session;
+use super::{ModelOptions, Session};
 use crate::lts::{Lts, aut};
 use crate::network::draw::Picture;
 use crate::network::{Network, exp, fc2, name_of_file};
@@ -20,6 +20,22 @@ pub enum OutputFormat {
     Svg,
 }
 
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct OutputOptions {
+    /// Write the result to this file: .aut, .fc2, .exp, .dot or .svg
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// The output's format, where its extension does not tell
+    #[arg(long, value_name = "FORMAT", ignore_case = true, requires = "output")]
+    to: Option<OutputFormat>,
+}
+
+impl OutputOptions {
+    pub fn target<'a>(&'a self, model: &'a ModelOptions) -> Result<Option<Output<'a>>, Diagnostic> {
+        self.output.as_deref().map(|path| Output::new(path, self.to, model.hidden_label.as_deref())).transpose()
+    }
+}
+
 /// A file to write. Make it before the work, so that a bad name is refused at once.
 #[derive(Clone, Copy)]
 pub struct Output<'a> {
@@ -30,7 +46,7 @@ pub struct Output<'a> {
 
 impl<'a> Output<'a> {
     /// Without `to`, the extension names the format. A name that has none, such as `-`, gets AUT.
-    pub fn new(path: &'a Path, to: Option<OutputFormat>, hidden_label: Option<&'a str>) -> Result<Self, Diagnostic> {
+    fn new(path: &'a Path, to: Option<OutputFormat>, hidden_label: Option<&'a str>) -> Result<Self, Diagnostic> {
         let format = match (to, files::format_extension(path).as_deref()) {
             (Some(format), _) => format,
             (None, None) => OutputFormat::Aut,
