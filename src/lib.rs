@@ -13,6 +13,7 @@ pub mod lts;
 pub mod model;
 pub mod network;
 pub mod promela;
+pub mod verify;
 
 pub use error::{Error, Result, Stop};
 pub use formats::Diagnostic;

@@ -12,6 +12,7 @@ mod explore;
 mod info;
 mod minimize;
 mod simulate;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -34,6 +35,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Check all that a model states: end states, assertions, labels, claims and LTL
+    Verify(verify::Args),
     /// Count a model's states, or write its flat LTS
     Explore(explore::Args),
     /// Reduce a model to the least equivalent LTS
@@ -51,6 +54,7 @@ enum Command {
 impl Command {
     fn run(&self, session: &Session) -> Result<Outcome, Abort> {
         match self {
+            Self::Verify(args) => verify::run(args, session),
             Self::Explore(args) => explore::run(args, session),
             Self::Minimize(args) => minimize::run(args, session),
             Self::Compare(args) => compare::run(args, session),

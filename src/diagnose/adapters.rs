@@ -24,6 +24,10 @@ impl<S: Explain + ?Sized> Relabelled<'_, S> {
     fn relabel(&self, step: Step) -> Step {
         Step { label: self.relabelling().apply(&step.label).to_string(), ..step }
     }
+
+    fn relabel_failure(&self, failure: Failure) -> Failure {
+        Failure { step: self.relabel(failure.step), ..failure }
+    }
 }
 
 impl<S: Explain + ?Sized> Explain for Relabelled<'_, S> {
@@ -40,6 +44,10 @@ impl<S: Explain + ?Sized> Explain for Relabelled<'_, S> {
     }
 
     fn failure(&self, state: &[u64]) -> Option<Failure> {
-        self.inner().failure(state).map(|failure| Failure { step: self.relabel(failure.step), ..failure })
+        self.inner().failure(state).map(|failure| self.relabel_failure(failure))
+    }
+
+    fn run_time_error(&self, state: &[u64]) -> Option<Failure> {
+        self.inner().run_time_error(state).map(|failure| self.relabel_failure(failure))
     }
 }

@@ -13,6 +13,8 @@ pub enum Claim {
     Deadlock,
     /// A step from its last state fails, as [`Explain::failure`] describes.
     Failure,
+    /// The same, where assertions are passed over.
+    RunTimeError,
     /// The text heads the run, as in "`mutex` is violated". The end is told as it is found.
     Property(String),
 }
@@ -81,7 +83,7 @@ impl Counterexample {
             steps.push(TracedStep { step: cursor.describe(choice), choice });
             cursor.take(choice);
         }
-        Some(Self::ending_at(&cursor, steps, None, Claim::Failure))
+        Some(Self::ending_at(&cursor, steps, None, Claim::RunTimeError))
     }
 
     /// Completes the `steps` that have led `cursor` to where it stands.

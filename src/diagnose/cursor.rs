@@ -49,7 +49,11 @@ impl<'a> Cursor<'a> {
 
     /// How a run that stops here ends. A failing step that the system passes over counts only if it `fails`.
     pub fn end(&self, fails: bool, repeats: bool) -> End {
-        let failure = if fails || self.halt == Some(Halt::Fault) { self.failure() } else { None };
+        let failure = match self.halt {
+            _ if fails => self.failure(),
+            Some(Halt::Fault) => self.system.run_time_error(&self.state),
+            _ => None,
+        };
         match failure {
             Some(failure) => End::Failure { failure: Box::new(failure) },
             None if self.halt.is_none() && self.successors.is_empty() => {

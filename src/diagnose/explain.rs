@@ -16,10 +16,15 @@ pub trait Explain: System {
         Ending::Deadlock
     }
 
-    /// A step from `state` that fails: the one on which the stepper halts with a fault, or else an
-    /// assertion that the stepper passes over. Replay and simulation ask this of any state.
+    /// The first step from `state` that fails, by a run-time error or by an assertion that the stepper
+    /// passes over. Replay and simulation ask this of any state.
     fn failure(&self, _state: &[u64]) -> Option<Failure> {
         None
+    }
+
+    /// The step on which the stepper halts with a fault. It may lie beyond a failed assertion.
+    fn run_time_error(&self, state: &[u64]) -> Option<Failure> {
+        self.failure(state)
     }
 }
 

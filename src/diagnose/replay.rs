@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::cursor::Cursor;
-use super::{Action, Counterexample, End, Explain, Failure, Step, TracedStep, counted};
+use super::{Action, Counterexample, End, Explain, Failure, FailureKind, Step, TracedStep, counted};
 use crate::lts::State;
 use crate::{Limits, Stop};
 
@@ -46,7 +46,8 @@ impl Counterexample {
             }
             End::Open => End::Open,
             End::Stuck { repeats, .. } => cursor.end(false, repeats),
-            End::Loop { .. } | End::Failure { .. } => cursor.end(matches!(self.end, End::Failure { .. }), false),
+            End::Loop { .. } => cursor.end(false, false),
+            End::Failure { ref failure } => cursor.end(failure.kind == FailureKind::Assertion, false),
         };
         if parting.is_none() && !same_end(&self.end, &end) {
             let (length, claimed) = (counted(steps.len(), "step"), tell(&self.end));

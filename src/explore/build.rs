@@ -86,6 +86,11 @@ impl<'a> Builder<'a> {
         &self.edges[self.offsets[id as usize] as usize..self.offsets[id as usize + 1] as usize]
     }
 
+    /// All the edges, and where those of each expanded state start and end. Threads can share these.
+    pub fn rows(&self) -> (&[Edge], &[u32]) {
+        (&self.edges, &self.offsets)
+    }
+
     pub fn state(&self, id: StateId) -> State {
         self.engine.state(id.into())
     }

@@ -30,15 +30,17 @@ pub fn search(system: &dyn System, limits: &Limits, goal: Goal<'_>) -> Result<Se
 pub struct Search<'a> {
     engine: Engine<'a>,
     goal: Option<Goal<'a>>,
+    /// What was visited, once the engine is given up for a path.
+    ended: Option<Counts>,
 }
 
 impl<'a> Search<'a> {
     pub fn new(system: &'a dyn System, goal: Option<Goal<'a>>) -> Self {
-        Self { engine: Engine::new(system, false), goal }
+        Self { engine: Engine::new(system, false), goal, ended: None }
     }
 
     pub fn counts(&self) -> Counts {
-        self.engine.counts()
+        self.ended.unwrap_or_else(|| self.engine.counts())
     }
 
     /// After [`Stop::Budget`] it can be called again, and goes on where it was.
@@ -49,6 +51,7 @@ impl<'a> Search<'a> {
             if let Some(pause) = self.engine.round(self.goal, limits)? {
                 let (counts, state, fresh) =
                     (self.counts(), self.engine.expanded, Engine::new(self.engine.system, false));
+                self.ended = Some(counts);
                 let engine = std::mem::replace(&mut self.engine, fresh);
                 return match pause {
                     Pause::Halt(halt) => Err(halt.into_stop(|| engine.into_path(state, limits))),

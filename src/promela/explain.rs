@@ -50,7 +50,7 @@ impl Program {
         shown.map(|(_, part)| self.describe(part, 0)).collect()
     }
 
-    pub(super) fn describe_cause(&self, fault: &Fault) -> String {
+    pub fn describe_cause(&self, fault: &Fault) -> String {
         match &fault.cause {
             Cause::Assertion => "the assertion is false".to_owned(),
             Cause::TraceMismatch => "the `trace` block does not allow this event here".to_owned(),
@@ -113,6 +113,12 @@ impl PromelaSystem<'_> {
         let mut machine = Machine::new(self.model, self.model.narrating_code(), &self.layout, mode);
         machine.trails = Some(Trails::default());
         machine
+    }
+
+    fn fault(&self, state: &[u64], assertions: bool) -> Option<Failure> {
+        let mut machine = self.narrator(Mode { assertions, ..Mode::default() });
+        let halt = machine.successors(state, &mut Batch::new(self.width())).err();
+        halt.filter(|&halt| halt == Halt::Fault).and_then(|_| self.program().describe_failure(&machine))
     }
 
     /// The variables and channels of `state`. With `since`, only those that differ from it.
@@ -210,8 +216,10 @@ impl Explain for PromelaSystem<'_> {
     }
 
     fn failure(&self, state: &[u64]) -> Option<Failure> {
-        let mut machine = self.narrator(Mode { assertions: true, ..Mode::default() });
-        let halt = machine.successors(state, &mut Batch::new(self.width())).err();
-        halt.filter(|&halt| halt == Halt::Fault).and_then(|_| self.program().describe_failure(&machine))
+        self.fault(state, true)
+    }
+
+    fn run_time_error(&self, state: &[u64]) -> Option<Failure> {
+        self.fault(state, false)
     }
 }

@@ -253,6 +253,14 @@ impl Program {
         }
     }
 
+    /// The kinds of label that a process or the `trace` block can stand at.
+    pub fn labels_in_processes(&self) -> Flags {
+        let mut all = Flags::default();
+        let watched = self.proctypes.iter().filter(|proctype| matches!(proctype.role, Role::Process | Role::Trace));
+        watched.flat_map(|proctype| &self.locations[proctype.locations.clone()]).for_each(|each| all |= each.flags);
+        all
+    }
+
     pub fn can_exit(&self, proctype: ProctypeId) -> bool {
         self.edges_of(proctype).any(|edge| edge.action == Action::Exit)
     }

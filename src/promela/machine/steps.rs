@@ -42,6 +42,15 @@ impl Machine<'_> {
         Ok(&self.moves[..count])
     }
 
+    /// The moves of the claim past the system's words. If it `reads_timeout`, that holds where no process can move without it.
+    pub fn moves_of_claim(&mut self, state: &[u64], reads_timeout: bool) -> Result<&[Move], Halt> {
+        let timeout = if reads_timeout { self.moves(state).map(drop).map(|()| self.registers.timeout)? } else { 0 };
+        self.begin(state.len());
+        self.registers.timeout = timeout;
+        let count = self.with_room(|this| this.own_moves(bytemuck::cast_slice(state), this.layout.slots(), 0))?;
+        Ok(&self.moves[..count])
+    }
+
     /// Appends the steps that start with the moves that were last found in `state`, those that `wanted` picks.
     pub fn take_chosen(
         &mut self,

@@ -1,0 +1,156 @@
+//! `verify`: all that a model itself states.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, Verdict, warn};
+use crate::diagnose::{Action, counted};
+use crate::model::{Format, LoadOptions};
+use crate::verify::{self, Answer, Finding, Kind, Options, Property, Selection, Unfairness};
+use crate::{Diagnostic, Stop};
+
+/// The text lists so many unreached statements, and the JSON all.
+const UNREACHED_SHOWN: usize = 40;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A Promela, FC2, EXP or AUT file
+    model: PathBuf,
+    #[command(flatten)]
+    properties: PropertyOptions,
+    #[command(flatten)]
+    model_options: ModelOptions,
+    #[command(flatten)]
+    search: SearchOptions,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Properties")]
+pub struct PropertyOptions {
+    /// Look for this one kind of error, and pass over the others
+    #[arg(long, value_name = "KIND", group = "selection")]
+    only: Option<Kind>,
+    /// Check this one `ltl` block; unnamed ones are ltl_0, ltl_1 and so on
+    #[arg(long, value_name = "NAME", group = "selection")]
+    ltl: Option<String>,
+    /// Check this one LTL formula, which may use the model's macros
+    #[arg(long, value_name = "TEXT", group = "selection", allow_hyphen_values = true)]
+    ltl_formula: Option<String>,
+    /// Pass over the cycles that never schedule a process that can always move
+    #[arg(long)]
+    fair: bool,
+}
+
+impl PropertyOptions {
+    fn selection(&self) -> Selection {
+        match self {
+            Self { only: Some(kind), .. } => Selection::Only(*kind),
+            Self { ltl: Some(name), .. } => Selection::Ltl(name.clone()),
+            Self { ltl_formula: Some(_), .. } => Selection::Formula,
+            _ => Selection::All,
+        }
+    }
+}
+
+pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
+    let Args { properties, search, .. } = args;
+    let (selection, fair) = (properties.selection(), properties.fair);
+    let options = Options { selection, fair, literal: search.literal, strategy: search.strategy()? };
+    let load = LoadOptions { ltl_formula: properties.ltl_formula.clone(), ..args.model_options.to_load_options() };
+    let model = ModelOptions::load_with(&args.model, &load)?;
+    model.refuse_unused_defines(|_| false)?;
+    if fair && model.format() != Format::Promela {
+        return Err(Diagnostic::new("--fair applies only to Promela models").into());
+    }
+    let report = verify::verify(&model, &options, &session.limits)?;
+    report.warnings.iter().for_each(warn);
+
+    let mut outcome = Outcome::default();
+    let largest = report.findings.iter().map(|finding| finding.counts).max_by_key(|counts| counts.states);
+    let largest = largest.unwrap_or_default();
+    outcome.field("states", largest.states).field("transitions", largest.transitions);
+    outcome.field("properties", Vec::from_iter(report.findings.iter().map(to_json)));
+    let width = report.findings.iter().map(|finding| finding.property.to_string().len()).max().unwrap_or(0);
+    for finding in &report.findings {
+        let (name, verdict) = (finding.property.to_string(), verdict(finding));
+        let detail = reason(finding).unwrap_or_else(|| counted(finding.counts.states, "state"));
+        outcome.verdict(verdict).line(format_args!("{name:width$}  {verdict:8}  ({detail})"));
+    }
+    if let Some(reason) = report.findings.iter().find_map(reason).filter(|_| outcome.verdict != Some(Verdict::Violated))
+    {
+        outcome.field("reason", reason);
+    }
+    for finding in report.findings {
+        if let Answer::Violated(counterexample) = finding.answer {
+            outcome.counterexample(&model, *counterexample);
+        }
+        if let Some(unfairness) = &finding.unfairness {
+            outcome.line(advice(unfairness));
+        }
+    }
+    if let Some(unreached) = &report.unreached {
+        list_unreached(outcome.field("unreached", unreached), unreached);
+    }
+    Ok(outcome)
+}
+
+fn verdict(finding: &Finding) -> Verdict {
+    match finding.answer {
+        Answer::Holds => Verdict::Holds,
+        Answer::Violated(_) => Verdict::Violated,
+        Answer::Undecided(_) => Verdict::Inconclusive,
+    }
+}
+
+/// Why a property is undecided.
+fn reason(finding: &Finding) -> Option<String> {
+    let Answer::Undecided(stop) = &finding.answer else { return None };
+    let option = match &finding.property {
+        Property::Deadlock => "--only deadlock".to_owned(),
+        Property::Assertions => "--only assertions".to_owned(),
+        Property::Progress => "--only progress".to_owned(),
+        Property::Ltl(name) => format!("--ltl {name}"),
+        _ => "--only acceptance".to_owned(),
+    };
+    Some(match stop {
+        Stop::Budget => format!("not finished, since another property is violated: {option} finishes it"),
+        Stop::Fault(_) => stop.to_string(),
+        _ => format!("{stop}, after {}", counted(finding.counts.states, "state")),
+    })
+}
+
+fn to_json(finding: &Finding) -> serde_json::Value {
+    let (name, states) = (finding.property.to_string(), finding.counts.states);
+    let mut object = json!({ "name": name, "verdict": verdict(finding), "states": states });
+    if let Some(reason) = reason(finding) {
+        object["reason"] = reason.into();
+    }
+    if let Some(Unfairness { starved, holds_if_fair }) = &finding.unfairness {
+        object["starved"] = json!(starved);
+        object["holds_if_fair"] = json!(holds_if_fair);
+    }
+    object
+}
+
+fn advice(Unfairness { starved, holds_if_fair }: &Unfairness) -> String {
+    let conclusion = match holds_if_fair {
+        Some(true) => "Only such unfair runs violate the property: it holds with --fair.",
+        Some(false) => "A fair run violates the property too: --fair shows one.",
+        None => "--fair passes over such unfair runs.",
+    };
+    format!("This loop never schedules {}, which could move all along.\n{conclusion}", starved.join(", "))
+}
+
+fn list_unreached(outcome: &mut Outcome, unreached: &[Action]) {
+    if !unreached.is_empty() {
+        outcome.line(format_args!("\nNever reached: {}", counted(unreached.len(), "statement")));
+    }
+    for Action { actor, location, text, .. } in unreached.iter().take(UNREACHED_SHOWN) {
+        let location = location.as_ref().map(ToString::to_string).unwrap_or_default();
+        outcome.line(format_args!("  {location}  {actor}  {text}"));
+    }
+    if unreached.len() > UNREACHED_SHOWN {
+        outcome.line(format_args!("  ... and {} more, which --json lists", unreached.len() - UNREACHED_SHOWN));
+    }
+}
