@@ -1,3 +1,30 @@
 //! The regular mu-calculus: formulas, equations, verdicts and evidence.
+//!
+//! [`Specification::parse`] turns text into a [`Property`]. Its [`Equations`] are instantiated on
+//! demand for the labels and data of one model, which this crate sees only as a
+//! [`Graph`](solver::Graph) over an [`Alphabet`].
 
+mod action;
+mod alphabet;
+pub mod analysis;
+mod data;
+mod equations;
+pub mod evidence;
+mod monitor;
 pub mod posix;
+mod property;
+pub mod solver;
+mod source;
+mod syntax;
+mod table;
+#[cfg(test)]
+mod tests;
+mod translate;
+
+pub use alphabet::{Alphabet, Label, TAU};
+pub use data::Value;
+pub use equations::Equations;
+pub use monitor::{Monitor, Next, Reaction};
+pub use property::{Context, Player, Property, Specification};
+pub use source::{Message, Place, Source};
+pub use syntax::Syntax;

@@ -1,0 +1,134 @@
+//! A model's labels, as formulas see them.
+
+use std::sync::OnceLock;
+
+use nom::branch::alt;
+use nom::bytes::complete::{is_not, take_until};
+use nom::character::complete::{char, space0};
+use nom::combinator::{opt, rest, value};
+use nom::multi::many0;
+use nom::sequence::{delimited, preceded};
+use nom::{IResult, Parser};
+
+use crate::Value;
+
+/// A label's place in its [`Alphabet`].
+pub type Label = u32;
+
+/// The hidden action, in every alphabet.
+pub const TAU: Label = 0;
+
+/// The labels of a model, by number. It may grow while the model is explored.
+#[derive(Debug)]
+pub struct Alphabet {
+    labels: Vec<Entry>,
+    split: fn(&[u8]) -> Vec<&[u8]>,
+}
+
+#[derive(Debug)]
+struct Entry {
+    text: Box<[u8]>,
+    /// Each event as the parts of a multi-action, most often one.
+    readings: OnceLock<Vec<Vec<Reading>>>,
+}
+
+impl Alphabet {
+    /// An alphabet of the hidden action alone. `split` gives the events of a label.
+    pub fn new(split: fn(&[u8]) -> Vec<&[u8]>) -> Self {
+        Self { labels: vec![Entry { text: b"tau"[..].into(), readings: Vec::new().into() }], split }
+    }
+
+    /// Adds the next visible label.
+    pub fn push(&mut self, text: &[u8]) {
+        self.labels.push(Entry { text: text.into(), readings: OnceLock::new() });
+    }
+
+    /// Every label, the hidden one first.
+    pub fn labels(&self) -> std::ops::Range<Label> {
+        0..self.labels.len() as Label
+    }
+
+    pub fn text(&self, label: Label) -> &[u8] {
+        &self.labels[label as usize].text
+    }
+
+    /// What a string or regexp is tried on: the whole label, and each event of one that has several.
+    pub(crate) fn spellings(&self, label: Label) -> impl Iterator<Item = &[u8]> {
+        let text = self.text(label);
+        std::iter::once(text).chain((self.split)(text).into_iter().filter(move |event| *event != text))
+    }
+
+    /// Whether the model has a visible `i`, which then is what `"i"` means.
+    pub fn has_visible_i(&self) -> bool {
+        self.labels().any(|label| self.spellings(label).any(|event| event == b"i"))
+    }
+
+    pub(crate) fn readings(&self, label: Label) -> &[Vec<Reading>] {
+        let entry = &self.labels[label as usize];
+        let read = |event| split_outside_brackets(event, b"|").into_iter().map(Reading::new).collect();
+        entry.readings.get_or_init(|| (self.split)(&entry.text).into_iter().map(read).collect())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Send,
+    Receive,
+}
+
+/// An event taken apart. It may be written `G !1 !2`, `g(1, 2)`, `g[0]!1,2`, `g?1,2`, `!g(1)` or `g=1`.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Reading {
+    pub gate: Value,
+    pub indices: Vec<Value>,
+    pub direction: Option<Direction>,
+    pub values: Vec<Value>,
+}
+
+impl Reading {
+    /// An event of another shape is all gate.
+    pub fn new(event: &[u8]) -> Self {
+        let event = event.trim_ascii();
+        Self::read(event).unwrap_or_else(|| Self {
+            gate: Value::Symbol(event.into()),
+            indices: Vec::new(),
+            direction: None,
+            values: Vec::new(),
+        })
+    }
+
+    fn read(event: &[u8]) -> Option<Self> {
+        let direction = || alt((value(Direction::Send, char('!')), value(Direction::Receive, char('?'))));
+        let index = delimited(char('['), take_until("]"), char(']')).map(Value::read);
+        let parsed: IResult<_, _, ()> =
+            (opt(direction()), is_not(" \t([!?="), many0(index), preceded(space0, opt(direction())), rest).parse(event);
+        let (_, (before, gate, indices, after, tail)) = parsed.ok()?;
+        let values = match tail {
+            [] | b"()" => Vec::new(),
+            _ if after.is_some() => split_outside_brackets(tail, b",!?"),
+            [b'=', new @ ..] => vec![new],
+            [b'(', inner @ .., b')'] if depths(inner).all(|depth| depth >= 0) => split_outside_brackets(inner, b","),
+            _ => return None,
+        };
+        let values = values.into_iter().map(Value::read).collect();
+        Some(Self { gate: Value::Symbol(gate.into()), indices, direction: after.or(before), values })
+    }
+}
+
+/// How many brackets and quotes are open after each byte.
+fn depths(text: &[u8]) -> impl Iterator<Item = isize> {
+    text.iter().scan((0, false), |(depth, quoted), byte| {
+        match byte {
+            b'"' => *quoted = !*quoted,
+            b'(' | b'[' | b'{' if !*quoted => *depth += 1,
+            b')' | b']' | b'}' if !*quoted => *depth -= 1,
+            _ => {}
+        }
+        Some(*depth + isize::from(*quoted))
+    })
+}
+
+pub(crate) fn split_outside_brackets<'a>(text: &'a [u8], separators: &[u8]) -> Vec<&'a [u8]> {
+    let mut depths = depths(text);
+    text.split(|byte| depths.next() == Some(0) && separators.contains(byte)).collect()
+}

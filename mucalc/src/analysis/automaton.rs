@@ -1,0 +1,72 @@
+//! A regular formula on its own, and its automaton over a model's labels.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use crate::equations::Var;
+use crate::syntax::Level;
+use crate::translate::ACCEPT;
+use crate::{Alphabet, Context, Equations, Label, Message, Property, Source, Specification, Syntax};
+
+const MAX_STATES: usize = 1 << 16;
+
+#[derive(Debug)]
+pub struct RegularFormula {
+    property: Property,
+    pub warnings: Vec<Message>,
+}
+
+/// A nondeterministic automaton without empty moves. It starts in state 0.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Automaton {
+    pub accepting: Vec<bool>,
+    /// The label and target of each state's transitions, sorted.
+    pub transitions: Vec<Vec<(Label, usize)>>,
+}
+
+impl RegularFormula {
+    /// Reads an `R` of MCL, which may follow macros and `library` lines.
+    pub fn parse(source: &Arc<Source>, context: &Context) -> Result<Self, Message> {
+        let Specification { mut properties, warnings, .. } = Specification::parse_at(Level::Regular, source, Syntax::Mcl, context)?;
+        let property = properties.swap_remove(0);
+        match properties.first() {
+            Some(other) => Err(other.text.message(other.whole.span, "expected one regular formula")),
+            None => Ok(Self { property, warnings }),
+        }
+    }
+
+    /// See [`unmatched_patterns`](super::unmatched_patterns).
+    pub fn unmatched_patterns(&self, alphabet: &Alphabet) -> Vec<Message> {
+        super::unmatched_patterns(&self.property, alphabet, true)
+    }
+
+    pub fn automaton(&self, alphabet: &Alphabet) -> Result<Automaton, Message> {
+        let mut equations = Equations::new(&self.property, alphabet);
+        let accept = equations.variable(ACCEPT, Vec::new());
+        if !equations.instantiate(alphabet, MAX_STATES) {
+            let cause = format!("the automaton of this regular formula has more than {MAX_STATES} states");
+            return Err(self.property.text.message(self.property.whole.span, cause));
+        }
+        let mut automaton = Automaton::default();
+        let mut states = IndexSet::from([equations.root]);
+        while let Some(&state) = states.get_index(automaton.accepting.len()) {
+            let mut closure: IndexSet<Var> = IndexSet::from([state]);
+            let mut transitions = Vec::new();
+            let mut next = 0;
+            while let Some(&var) = closure.get_index(next) {
+                equations.fault(var).map_or(Ok(()), Err)?;
+                closure.extend(&equations.equation(var).here);
+                for label in alphabet.labels() {
+                    transitions.extend(equations.known_after(var, label).iter().map(|&to| (label, states.insert_full(to).0)));
+                }
+                next += 1;
+            }
+            transitions.sort_unstable();
+            transitions.dedup();
+            automaton.transitions.push(transitions);
+            automaton.accepting.push(closure.contains(&accept));
+        }
+        Ok(automaton)
+    }
+}

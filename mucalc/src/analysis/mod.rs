@@ -1,0 +1,11 @@
+//! What can be said of a property from the model's labels alone.
+
+mod automaton;
+mod preservation;
+mod sorts;
+mod vacuity;
+
+pub use automaton::{Automaton, RegularFormula};
+pub use preservation::{Equivalence, Preservation};
+pub(crate) use sorts::Sort;
+pub use vacuity::unmatched_patterns;

@@ -1,0 +1,121 @@
+//! A deterministic automaton that watches one path, for the properties that a plain search decides.
+//!
+//! In a safety property, only the refuter has choices, and it must win in finitely many steps. A
+//! state of the monitor is then the set of variables that it can have reached. The same holds of the
+//! verifier in a reachability property.
+
+use indexmap::IndexSet;
+
+use crate::equations::Var;
+use crate::property::Kind;
+use crate::{Alphabet, Equations, Label, Player, Property};
+
+/// Each state of the monitor may cost one more copy of the model. Past this many, it is cheaper to
+/// build the model once and solve the equations on it.
+const MAX_STATES: usize = 16;
+
+/// Where a step takes the monitor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Next {
+    /// Nothing that follows can matter.
+    Idle,
+    /// The seeker has won.
+    Found,
+    State(u8),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reaction {
+    pub next: Next,
+    /// The demands of the source state that this step meets.
+    pub meets: u32,
+}
+
+pub struct Monitor<'p> {
+    equations: Equations<'p>,
+    seeker: Player,
+    /// The seeker's variables, and the opponent's: each of these demands that some step is possible.
+    states: IndexSet<(Vec<Var>, Vec<Var>)>,
+}
+
+impl<'p> Monitor<'p> {
+    /// A monitor that starts in state 0, if the property may have one.
+    pub fn new(property: &'p Property, alphabet: &Alphabet) -> Option<Self> {
+        let is_passive = |player: Player| {
+            property.terms.iter().all(|term| !matches!(term.kind, Kind::Step(p, ..) if p == player && term.reach > 1))
+        };
+        let seeker = [Player::Refuter, Player::Verifier]
+            .into_iter()
+            .find(|&seeker| !property.has_endless_win(seeker) && is_passive(!seeker))?;
+        let mut monitor = Self { equations: Equations::new(property, alphabet), seeker, states: IndexSet::new() };
+        (monitor.enter(vec![monitor.equations.root])? == Next::State(0)).then_some(monitor)
+    }
+
+    /// Who wins if the search finds something.
+    pub fn seeker(&self) -> Player {
+        self.seeker
+    }
+
+    /// Whether any state can have demands.
+    pub fn has_demands(&self) -> bool {
+        self.equations.property.terms.iter().any(|term| matches!(term.kind, Kind::Step(p, ..) if p != self.seeker))
+    }
+
+    /// One bit for each demand. The seeker wins in a state of the model whose steps leave one unmet.
+    pub fn demands(&self, state: u8) -> u32 {
+        ((1u64 << self.states[usize::from(state)].1.len()) - 1) as u32
+    }
+
+    /// Gives `None` where the property turns out to need more than a monitor.
+    pub fn react(&mut self, state: u8, label: Label, alphabet: &Alphabet) -> Option<Reaction> {
+        let (choices, demands) = &self.states[usize::from(state)];
+        let mut meets = 0;
+        for (bit, &demand) in demands.iter().enumerate() {
+            match self.equations.after(demand, label, alphabet) {
+                [] => {}
+                [constant] if constant.winner().is_some() => meets |= 1 << bit,
+                _ => return None,
+            }
+        }
+        let targets = choices.iter().flat_map(|&var| self.equations.after(var, label, alphabet).to_vec()).collect();
+        Some(Reaction { next: self.enter(targets)?, meets })
+    }
+
+    fn enter(&mut self, roots: Vec<Var>) -> Option<Next> {
+        let mut closure: IndexSet<Var> = roots.into_iter().collect();
+        let (mut choices, mut demands) = (Vec::new(), Vec::new());
+        let mut next = 0;
+        while let Some(&var) = closure.get_index(next) {
+            next += 1;
+            match var.winner() {
+                Some(winner) if winner == self.seeker => return Some(Next::Found),
+                Some(_) => continue,
+                None => {}
+            }
+            let equation = self.equations.define(var);
+            if equation.is_undefined || next > MAX_CLOSURE {
+                return None;
+            } else if equation.owner == self.seeker || equation.is_alias() {
+                closure.extend(&equation.here);
+                choices.extend(equation.has_steps().then_some(var));
+            } else if !equation.here.is_empty() {
+                return None;
+            } else if equation.has_steps() {
+                demands.push(var);
+            } else {
+                return Some(Next::Found);
+            }
+        }
+        if choices.is_empty() && demands.is_empty() {
+            return Some(Next::Idle);
+        }
+        choices.sort_unstable();
+        demands.sort_unstable();
+        let fits = demands.len() <= u32::BITS as usize;
+        let (state, _) = self.states.insert_full((choices, demands));
+        (fits && state < MAX_STATES).then_some(Next::State(state as u8))
+    }
+}
+
+/// Unguarded recursion over data can make a closure endless.
+const MAX_CLOSURE: usize = 1 << 16;

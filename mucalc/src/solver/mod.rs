@@ -1,0 +1,195 @@
+//! Deciding a property on a graph.
+//!
+//! A [`Solver`] explores only the pairs of a variable and a state that the verdict may depend on. Where
+//! the graph lies in arrays, [`solve_flat`] first tries sweeps over one bit for each pair.
+
+pub(crate) mod digraph;
+pub(crate) mod game;
+mod parity;
+mod sweep;
+
+use game::Game;
+use sweep::Bounds;
+
+use crate::equations::Var;
+use crate::evidence::{self, Evidence, Traced};
+use crate::{Alphabet, Equations, Label, Message, Player};
+
+pub type State = u32;
+
+/// A labelled transition system, which may be generated on demand. `S` is why it may stop.
+pub trait Graph<S> {
+    fn initial(&self) -> State;
+
+    /// Appends the steps from `state`, or gives `false` if they lie outside the known part.
+    fn steps(&mut self, state: State, out: &mut Vec<(Label, State)>) -> Result<bool, S>;
+
+    /// Holds each label that [`Self::steps`] has given.
+    fn alphabet(&self) -> &Alphabet;
+
+    /// Is called often. It fails if time is up, or if there is no room for `bytes` more.
+    fn poll(&self, bytes: usize) -> Result<(), S>;
+}
+
+/// A graph, or the start of one, that lies in arrays.
+pub trait Flat<S>: Graph<S> + Sync {
+    fn state_count(&self) -> usize;
+
+    /// The states below this one have all their steps, and the others have none yet.
+    fn expanded(&self) -> usize;
+
+    fn row(&self, state: State) -> impl ExactSizeIterator<Item = (Label, State)>;
+}
+
+/// Why there is no verdict.
+#[derive(Debug)]
+pub enum Error<S> {
+    Stopped(S),
+    /// The verdict depends on data that has no value.
+    Formula(Box<Message>),
+    /// The text names the limit.
+    Capacity(&'static str),
+}
+
+impl<S> From<S> for Error<S> {
+    fn from(stop: S) -> Self {
+        Self::Stopped(stop)
+    }
+}
+
+/// What evidence is asked for. A violation always has its trace.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Wanted {
+    /// Evidence for a property that holds.
+    pub witness: bool,
+    /// A finite trace must be a shortest one.
+    pub shortest: bool,
+    /// All the transitions of the proof.
+    pub proof: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Solution {
+    pub holds: bool,
+    pub evidence: Option<Evidence>,
+    /// Whether the evidence is all that was wanted. If not, more work may find a shorter trace.
+    pub is_final: bool,
+}
+
+/// Who is known to win each pair.
+pub(crate) type Oracle<'a> = &'a dyn Fn(Var, State) -> Option<Player>;
+
+/// A search for the verdict on one graph, which can be given more and more work to do.
+#[derive(Default)]
+pub struct Solver {
+    game: Game,
+    bounds: Option<Bounds>,
+    /// The last round had nothing left to explore.
+    is_stuck: bool,
+}
+
+/// A budget, in moves of the game, at which a round costs about a millisecond.
+const SMALL_BUDGET: usize = 1 << 14;
+
+impl Solver {
+    /// Works on for about `budget` moves. Rounds whose budgets grow geometrically take linear time in
+    /// all, unless the formula has alternating fixpoints and both players have choices between them.
+    pub fn advance<S>(
+        &mut self,
+        equations: &mut Equations<'_>,
+        graph: &mut dyn Graph<S>,
+        wanted: Wanted,
+        budget: usize,
+    ) -> Result<Option<Solution>, Error<S>> {
+        let root = (equations.root, graph.initial());
+        if self.winner(root.0, root.1).is_none() {
+            self.search(equations, graph, &[root], budget)?;
+        }
+        if self.is_stuck && self.winner(root.0, root.1).is_none() {
+            let fault = self.game.undefined().and_then(|var| equations.fault(var));
+            return fault.map_or(Ok(None), |fault| Err(Error::Formula(Box::new(fault))));
+        }
+        let Some((mut solution, doubts)) = self.conclude(equations, graph, wanted, budget)? else { return Ok(None) };
+        if let Some(doubts) = doubts.filter(|_| !solution.is_final) {
+            self.search(equations, graph, &doubts, budget)?;
+            solution.is_final = self.is_stuck;
+        }
+        Ok(Some(solution))
+    }
+
+    /// Works until the solution is final. There is none if it depends on states outside the known part.
+    pub fn finish<S>(
+        &mut self,
+        equations: &mut Equations<'_>,
+        graph: &mut dyn Graph<S>,
+        wanted: Wanted,
+    ) -> Result<Option<Solution>, Error<S>> {
+        // Sweeps leave bounds only where the equations are few, so one round may as well do it all.
+        let mut budget = if self.bounds.is_some() { usize::MAX } else { SMALL_BUDGET };
+        loop {
+            match self.advance(equations, graph, wanted, budget)? {
+                Some(solution) if solution.is_final => return Ok(Some(solution)),
+                None if self.is_stuck => return Ok(None),
+                _ => budget = budget.saturating_mul(4),
+            }
+        }
+    }
+
+    fn winner(&self, var: Var, state: State) -> Option<Player> {
+        var.winner().or_else(|| self.bounds.as_ref()?.winner(var, state)).or_else(|| self.game.winner(var, state))
+    }
+
+    fn search<S>(
+        &mut self,
+        equations: &mut Equations<'_>,
+        graph: &mut dyn Graph<S>,
+        goals: &[(Var, State)],
+        budget: usize,
+    ) -> Result<(), Error<S>> {
+        let known = |var, state| self.bounds.as_ref()?.winner(var, state);
+        self.is_stuck = !self.game.search(equations, graph, &known, goals, budget)?;
+        Ok(())
+    }
+
+    /// The solution, once the root is decided, and the pairs that may hide a shorter trace if all are known.
+    fn conclude<S>(
+        &self,
+        equations: &mut Equations<'_>,
+        graph: &mut dyn Graph<S>,
+        wanted: Wanted,
+        budget: usize,
+    ) -> Result<Option<(Solution, Option<Doubts>)>, Error<S>> {
+        let Some(prover) = self.winner(equations.root, graph.initial()) else { return Ok(None) };
+        let holds = prover == Player::Verifier;
+        if holds && !wanted.witness {
+            return Ok(Some((Solution { holds, evidence: None, is_final: true }, None)));
+        }
+        let oracle = |var, state| self.winner(var, state);
+        let (play, is_final, doubts) = match evidence::shortest_play(equations, graph, &oracle, prover, budget)? {
+            Traced::Found(play) => (play, true, None),
+            Traced::Open(doubts) => {
+                let play = evidence::known_play(equations, graph, &oracle, prover)?;
+                let is_final = !wanted.shortest || play.is_endless();
+                (play, is_final, doubts)
+            }
+        };
+        let evidence = play.evidence(equations, graph, &oracle, prover, wanted.proof)?;
+        Ok(Some((Solution { holds, evidence: Some(evidence), is_final }, doubts)))
+    }
+}
+
+pub(crate) type Doubts = Vec<(Var, State)>;
+
+/// Decides a property on a graph in arrays. On the start of a graph, it spends no more than a few
+/// sweeps, and may give nothing.
+pub fn solve_flat<S: Send>(
+    equations: &mut Equations<'_>,
+    graph: &mut impl Flat<S>,
+    wanted: Wanted,
+) -> Result<Option<Solution>, Error<S>> {
+    let mut solver = Solver { bounds: Bounds::new(equations, graph, wanted)?, ..Solver::default() };
+    if graph.expanded() == graph.state_count() {
+        return solver.finish(equations, graph, wanted);
+    }
+    Ok(solver.conclude(equations, graph, wanted, usize::MAX)?.map(|(solution, _)| solution))
+}

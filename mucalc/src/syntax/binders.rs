@@ -1,0 +1,87 @@
+//! Fixpoints, quantifiers and their declarations.
+
+use nom::Parser;
+use nom::combinator::opt;
+use nom::multi::separated_list1;
+use nom::sequence::{delimited, preceded, separated_pair};
+
+use super::Syntax::{Mcf, Mcl};
+use super::input::{Parsed, Tokens, expect, fail, of_kind, required, symbol};
+use super::operators::{Binding, Grammar, Level};
+use super::token::Kind;
+use super::tree::{Declaration, Form, Node};
+use crate::Player;
+use crate::data::Type;
+
+impl<'a> Grammar<'a> {
+    /// The dot and the body. In mCRL2's syntax the body reaches as far right as it can.
+    fn body(&self, input: Tokens<'a>, level: Level) -> Parsed<'a, Box<Node>> {
+        let loosest = if self.syntax == Mcl { Binding::Prefix } else { Binding::Equ };
+        preceded(expect("."), self.tighter_than(level, loosest)).map(Box::new).parse(input)
+    }
+
+    pub fn fixpoint(&self, input: Tokens<'a>, player: Player) -> Parsed<'a, Form> {
+        let parameter = |start: Tokens<'a>| {
+            let (input, name) = required("a parameter", of_kind(Kind::Name))(start)?;
+            let (input, (of, sort)) = self.typed(input)?;
+            let declaration = Declaration { name: name.name(), of, sort, span: start.span_to(input) };
+            let becomes = expect(if self.syntax == Mcl { ":=" } else { "=" });
+            let (rest, value) = preceded(becomes, self.whole(Level::State)).parse(input)?;
+            Ok((rest, (declaration, value)))
+        };
+        let parameters = opt(delimited(symbol("("), separated_list1(symbol(","), parameter), expect(")")));
+        let (input, (name, parameters)) = (required("a variable", of_kind(Kind::Name)), parameters).parse(input)?;
+        let (rest, body) = self.body(input, Level::State)?;
+        Ok((rest, Form::Fixpoint { player, name: name.name(), parameters: parameters.unwrap_or_default(), body }))
+    }
+
+    pub fn quantifier(&self, mut input: Tokens<'a>, player: Player, level: Level) -> Parsed<'a, Form> {
+        let mut variables = Vec::new();
+        loop {
+            let (rest, names) = separated_list1(symbol(","), required("a variable", of_kind(Kind::Name))).parse(input)?;
+            let (after_type, (of, sort)) = self.typed(rest)?;
+            let span = input.span_to(after_type);
+            // Each name has its own copy of the bounds.
+            for name in names {
+                let bounds = separated_pair(self.sum(), expect("..."), self.sum()).map(<[Node; 2]>::from);
+                let (rest, bounds) = opt(delimited((symbol("among"), expect("{")), bounds, expect("}"))).parse(after_type)?;
+                if bounds.is_none() && self.syntax == Mcl && of != Type::Bool {
+                    let message = name.message(format!("`{}` has no range", name.name()));
+                    return fail(message.with_help("give it one, as in `k:nat among { 1 ... n }`"));
+                }
+                variables.push((Declaration { name: name.name(), of, sort: sort.clone(), span }, bounds));
+                input = rest;
+            }
+            let (rest, Some(_)) = opt(symbol(",")).parse(input)? else { break };
+            input = rest;
+        }
+        let (rest, body) = self.body(input, level)?;
+        Ok((rest, Form::Quantifier { player, variables, body }))
+    }
+
+    /// A colon and a type, which is given with its name.
+    pub fn typed(&self, input: Tokens<'a>) -> Parsed<'a, (Type, String)> {
+        let (rest, sort) = preceded(expect(":"), required("a type", of_kind(Kind::Name))).parse(input)?;
+        let is_compound = ["(", "->", "#"].iter().any(|symbol| rest.next().is(symbol));
+        let of = match (self.syntax, sort.text()) {
+            (Mcl, b"bool") => Type::Bool,
+            (Mcl, b"nat") => Type::Nat,
+            (Mcl, b"int") => Type::Int,
+            (Mcl, b"string") => Type::Symbol,
+            (Mcl, _) => {
+                let message = sort.message(format!("the type `{}` is not supported", sort.name()));
+                return fail(message.with_help("the types are bool, nat, int and string"));
+            }
+            _ if is_compound || sort.is("Real") || sort.is("struct") => {
+                let message = sort.message("this data sort is not supported");
+                return fail(message.with_help("a variable is a Bool, Pos, Nat or Int, or of a sort that the labels show"));
+            }
+            (Mcf, b"Bool") => Type::Bool,
+            (Mcf, b"Pos") => Type::Pos,
+            (Mcf, b"Nat") => Type::Nat,
+            (Mcf, b"Int") => Type::Int,
+            (Mcf, _) => Type::Any,
+        };
+        Ok((rest, (of, sort.name())))
+    }
+}

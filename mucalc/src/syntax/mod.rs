@@ -1,0 +1,94 @@
+//! From text to syntax trees.
+
+mod binders;
+mod input;
+mod macros;
+mod operands;
+mod operators;
+mod token;
+pub(crate) mod tree;
+
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+pub(crate) use macros::library_of;
+pub(crate) use operators::{Level, parse};
+use token::Token;
+
+use crate::{Message, Source};
+
+/// How deeply a formula may nest.
+pub(crate) const MAX_DEPTH: usize = 5000;
+const MAX_TOKENS: usize = 1 << 20;
+/// How many bytes of a formula are quoted.
+const QUOTE_LENGTH: usize = 200;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Syntax {
+    /// MCL 3, with the data of MCL 4.
+    #[default]
+    Mcl,
+    /// The syntax of mCRL2.
+    Mcf,
+}
+
+/// The tokens `start..end` of a [`Text`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+/// The tokens of one formula, with its macros expanded.
+#[derive(Debug, Default)]
+pub(crate) struct Text {
+    tokens: Vec<Token>,
+    /// Where the bodies and arguments of macros went.
+    pastes: Vec<Span>,
+    /// The innermost paste that holds each token.
+    pasted_in: Vec<Option<usize>>,
+}
+
+/// The formulas of a source, each with its name if it has one.
+pub(crate) fn formulas(source: &Arc<Source>, syntax: Syntax) -> Result<Vec<(Option<String>, Text)>, Message> {
+    if syntax == Syntax::Mcf {
+        return Ok(vec![(None, Text { tokens: token::tokens(source, syntax)?, ..Text::default() })]);
+    }
+    let formulas = macros::formulas(source)?;
+    if let Some((_, unnamed)) = formulas.iter().rfind(|(name, _)| name.is_none() && formulas.len() > 1) {
+        let help = "write each as `property NAME = ... end_property`";
+        return Err(unnamed.tokens[0].message("the formulas of a file with several need names").with_help(help));
+    }
+    Ok(formulas.into_iter().map(|(name, text)| (name.map(|name| name.name().trim_matches('"').into()), text)).collect())
+}
+
+impl Text {
+    pub fn message(&self, span: Span, text: impl Into<String>) -> Message {
+        let first = &self.tokens[span.start as usize];
+        let last = &self.tokens[span.end.saturating_sub(1).max(span.start) as usize];
+        let mut message = first.message(text);
+        if first.call.as_ref().map(Arc::as_ptr) == last.call.as_ref().map(Arc::as_ptr) {
+            message.place.span.end = message.place.span.end.max(last.place.span.end);
+        }
+        message
+    }
+
+    /// The tokens on one line, clipped if they are many.
+    pub fn quote(&self, span: Span) -> String {
+        let mut quote = Vec::new();
+        let mut previous: Option<&Token> = None;
+        for token in &self.tokens[span.start as usize..span.end as usize] {
+            if quote.len() > QUOTE_LENGTH {
+                quote.extend(b" ...");
+                break;
+            }
+            let touches = |previous: &Token| previous.place.span.end == token.place.span.start;
+            if previous.is_some_and(|previous| !(touches(previous) || previous.is("(") || token.is(")"))) {
+                quote.push(b' ');
+            }
+            quote.extend(token.text());
+            previous = Some(token);
+        }
+        quote.to_str_lossy().into_owned()
+    }
+}

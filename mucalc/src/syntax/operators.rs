@@ -1,0 +1,232 @@
+//! Infix and postfix operators, read by precedence, and the warnings about precedence.
+
+use std::cell::{Cell, RefCell};
+
+use nom::Parser;
+use nom::combinator::opt;
+use nom::sequence::{delimited, preceded};
+
+use super::input::{Parsed, Tokens, expect, fail, finish, symbol};
+use super::token::{Kind, Token};
+use super::tree::{Count, Form, Node};
+use super::{MAX_DEPTH, Span, Syntax, Text};
+use crate::data::Operator;
+use crate::{Message, Player};
+
+/// What is being read. An action is a regular formula, and data is read as a state formula.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Level {
+    State,
+    Regular,
+}
+
+/// From the loosest to the tightest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Binding {
+    Choice,
+    Sequence,
+    Repeat,
+    Equ,
+    Implies,
+    Or,
+    And,
+    Prefix,
+    Comparison,
+    Sum,
+    Product,
+    Sign,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Infix {
+    Choice,
+    Sequence,
+    Equ,
+    Implies,
+    Junction(Player),
+    Data(Operator),
+}
+
+pub(super) struct Grammar<'a> {
+    pub text: &'a Text,
+    pub syntax: Syntax,
+    depth: Cell<usize>,
+    warnings: RefCell<&'a mut Vec<Message>>,
+}
+
+pub(crate) fn parse<'a>(text: &'a Text, syntax: Syntax, level: Level, warnings: &'a mut Vec<Message>) -> Result<Node, Message> {
+    let grammar = Grammar { text, syntax, depth: Cell::new(0), warnings: RefCell::new(warnings) };
+    let (rest, node) = finish(grammar.whole(level)(Tokens::new(&text.tokens)))?;
+    match rest.next() {
+        end if end.kind == Kind::End => Ok(node),
+        token if syntax == Syntax::Mcl && ["&&", "||", "=>"].iter().any(|symbol| token.is(symbol)) => {
+            Err(token.unexpected("`and`, `or` or `implies`").with_help(super::operands::OTHER_SYNTAX))
+        }
+        token => Err(token.unexpected("an operator or the end of the formula")),
+    }
+}
+
+impl Node {
+    pub(super) fn new(form: Form, span: Span) -> Self {
+        Self { form, span, parenthesised: false }
+    }
+}
+
+impl<'a> Grammar<'a> {
+    pub fn whole(&self, level: Level) -> impl Fn(Tokens<'a>) -> Parsed<'a, Node> {
+        self.tighter_than(level, Binding::Choice)
+    }
+
+    /// A number or a name, with its arithmetic.
+    pub fn sum(&self) -> impl Fn(Tokens<'a>) -> Parsed<'a, Node> {
+        self.tighter_than(Level::State, Binding::Sum)
+    }
+
+    /// Reads the operators that bind at least as tightly as `loosest`.
+    pub fn tighter_than(&self, level: Level, loosest: Binding) -> impl Fn(Tokens<'a>) -> Parsed<'a, Node> {
+        move |input| {
+            if self.depth.get() == MAX_DEPTH {
+                return fail(input.next().message(format!("the formula is nested more than {MAX_DEPTH} deep")));
+            }
+            self.depth.update(|depth| depth + 1);
+            let parsed = self.climb(input, level, loosest);
+            self.depth.update(|depth| depth - 1);
+            parsed
+        }
+    }
+
+    fn climb(&self, start: Tokens<'a>, level: Level, loosest: Binding) -> Parsed<'a, Node> {
+        let (mut input, mut left) = self.operand(start, level)?;
+        loop {
+            let infix = self.infix(input, level);
+            if level == Level::Regular && loosest <= Binding::Repeat && infix.is_none() {
+                let (rest, Some(count)) = self.count(input)? else { return Ok((input, left)) };
+                (input, left) = (rest, Node::new(Form::Repeat(Box::new(left), count), start.span_to(rest)));
+                continue;
+            }
+            let Some((operator, _, right_binding)) = infix.filter(|(_, binding, _)| *binding >= loosest) else {
+                return Ok((input, left));
+            };
+            let is_list = matches!(operator, Infix::Choice | Infix::Sequence | Infix::Junction(_));
+            let mut operands = vec![left];
+            while operands.len() == 1 || (is_list && self.infix(input, level) == infix) {
+                let (rest, right) = self.tighter_than(level, right_binding)(input.skip(1))?;
+                self.warn_of_slips(&operands[operands.len() - 1], input, operator, &right);
+                operands.push(right);
+                input = rest;
+            }
+            let pair = |operands: Vec<Node>| operands.try_into().unwrap_or_else(|_| unreachable!("two operands"));
+            let form = match operator {
+                Infix::Choice => Form::Choice(operands),
+                Infix::Sequence => Form::Sequence(operands),
+                Infix::Junction(player) => Form::Junction(player, operands),
+                Infix::Equ => Form::Equ(pair(operands)),
+                Infix::Implies => Form::Implies(pair(operands)),
+                Infix::Data(operator) => Form::Binary(operator, pair(operands)),
+            };
+            left = Node::new(form, start.span_to(input));
+        }
+    }
+
+    /// The next operator, its binding, and that of its right operand.
+    fn infix(&self, input: Tokens<'a>, level: Level) -> Option<(Infix, Binding, Binding)> {
+        use Binding::{And, Choice, Comparison, Equ, Implies, Or, Prefix, Product, Repeat, Sequence, Sign, Sum};
+        use Level::{Regular, State};
+        use Syntax::{Mcf, Mcl};
+        let comparison = |operator| (Infix::Data(operator), Comparison, Sum);
+        let product = |operator| (Infix::Data(operator), Product, Sign);
+        Some(match (self.syntax, level, input.next().text()) {
+            (Mcl, Regular, b"|") => (Infix::Choice, Choice, Sequence),
+            (Mcf, Regular, b"+") if starts_action(input.skip(1).next()) => (Infix::Choice, Choice, Sequence),
+            (_, Regular, b".") => (Infix::Sequence, Sequence, Repeat),
+            (Mcl, _, b"equ") => (Infix::Equ, Equ, Implies),
+            (Mcl, _, b"implies") => (Infix::Implies, Implies, Or),
+            (Mcf, _, b"=>") => (Infix::Implies, Implies, Implies),
+            (Mcl, _, b"or") | (Mcf, _, b"||") => (Infix::Junction(Player::Verifier), Or, And),
+            (Mcl, _, b"and") | (Mcf, _, b"&&") => (Infix::Junction(Player::Refuter), And, Prefix),
+            (Mcl, State, b"=") | (Mcf, State, b"==") => comparison(Operator::Equal),
+            (Mcl, State, b"<>") | (Mcf, State, b"!=") => comparison(Operator::Unequal),
+            (_, State, b"<") => comparison(Operator::Less),
+            (_, State, b"<=") => comparison(Operator::AtMost),
+            (_, State, b">") => comparison(Operator::Greater),
+            (_, State, b">=") => comparison(Operator::AtLeast),
+            (_, State, b"+") => (Infix::Data(Operator::Add), Sum, Product),
+            (_, State, b"-") => (Infix::Data(Operator::Subtract), Sum, Product),
+            (_, State, b"*") => product(Operator::Multiply),
+            (_, State, b"div") | (Mcl, State, b"/") => product(Operator::Divide),
+            (_, State, b"mod" | b"%") => product(Operator::Remainder),
+            _ => return None,
+        })
+    }
+
+    fn count(&self, input: Tokens<'a>) -> Parsed<'a, Option<Count<Box<Node>>>> {
+        let count = match input.next().text() {
+            b"*" => Count::Star,
+            b"+" => Count::Plus,
+            b"?" => Count::Optional,
+            b"{" => {
+                let most = |input: Tokens<'a>| if input.next().is("}") { Ok((input, None)) } else { opt(self.sum()).parse(input) };
+                let bounds = (self.sum(), opt(preceded(symbol("..."), most)));
+                let (rest, (least, most)) = delimited(symbol("{"), bounds, expect("}")).parse(input)?;
+                let count = match most {
+                    None => Count::Exactly(least.into()),
+                    Some(None) => Count::AtLeast(least.into()),
+                    Some(Some(most)) => Count::Between(least.into(), most.into()),
+                };
+                return Ok((rest, Some(count)));
+            }
+            _ => return Ok((input, None)),
+        };
+        Ok((input.skip(1), Some(count)))
+    }
+
+    fn warn_of_slips(&self, left: &Node, at: Tokens<'a>, operator: Infix, right: &Node) {
+        let (token, name) = (at.next(), at.next().name());
+        let paste = self.text.pasted_in.get(at.position() as usize).copied().flatten().map(|p| self.text.pastes[p]);
+        let is_bare_sequence = |node: &Node| matches!(node.form, Form::Sequence(_)) && !node.parenthesised;
+        let warning = if paste.is_some_and(|paste| left.span.start < paste.start || right.span.end > paste.end) {
+            token
+                .message(format!("a macro is pasted as text, so an operand of this `{name}` takes in the text around it"))
+                .with_help("put the macro's body, and each use of a parameter, in parentheses")
+        } else if self.syntax == Syntax::Mcf {
+            return;
+        } else if operator == Infix::Choice && (is_bare_sequence(left) || is_bare_sequence(right)) {
+            token
+                .message("`.` binds more tightly than `|` here, but Evaluator 3.0 had them the other way round")
+                .with_help("add parentheses to say which is meant")
+        } else if let Some(binder) = trailing_binder(left) {
+            token
+                .message(format!("the body of the {binder} ends before this `{name}`"))
+                .with_help("put the body in parentheses to say where it ends")
+        } else {
+            return;
+        };
+        let mut warnings = self.warnings.borrow_mut();
+        if warnings.len() < MAX_WARNINGS && !warnings.iter().any(|earlier| earlier.place == warning.place) {
+            warnings.push(warning);
+        }
+    }
+}
+
+const MAX_WARNINGS: usize = 20;
+
+fn starts_action(token: &Token) -> bool {
+    matches!(token.kind, Kind::Name | Kind::String) || token.is("(") || token.is("!")
+}
+
+/// The binder at the right end of `node`, if no parenthesis shows where its body ends.
+fn trailing_binder(mut node: &Node) -> Option<&'static str> {
+    let mut binder = None;
+    while !node.parenthesised {
+        node = match &node.form {
+            Form::Not(operand) => operand,
+            Form::Modality(_, parts) => &parts[1],
+            Form::Fixpoint { body, .. } | Form::Quantifier { body, .. } => {
+                binder = Some(if matches!(node.form, Form::Fixpoint { .. }) { "fixpoint" } else { "quantifier" });
+                body
+            }
+            _ => return binder,
+        };
+    }
+    None
+}
