@@ -84,9 +84,10 @@ pub struct Equations<'p> {
 }
 
 impl<'p> Equations<'p> {
-    /// Every later call must bring this alphabet, or one that extends it.
-    pub fn new(property: &'p Property, alphabet: &Alphabet) -> Self {
-        let sorts = property.sorts.iter().map(|sort| sort.values(alphabet)).collect();
+    /// `occurring` matters only if the property [needs all labels](Property::needs_all_labels). Labels
+    /// must keep their numbers over all the graphs that these equations are solved on.
+    pub fn new(property: &'p Property, occurring: &Alphabet) -> Self {
+        let sorts = property.sorts.iter().map(|sort| sort.values(occurring)).collect();
         let constant = |term| Meaning::Instance(Instance { term, values: Box::default() });
         let mut equations = Self {
             property,
@@ -169,7 +170,12 @@ impl<'p> Equations<'p> {
         self.after.entry(var.0, label, || list)
     }
 
-    fn continuations(&mut self, step: &Instance, label: Label, alphabet: &Alphabet) -> Result<(TermId, Vec<Valuation>), Fault> {
+    fn continuations(
+        &mut self,
+        step: &Instance,
+        label: Label,
+        alphabet: &Alphabet,
+    ) -> Result<(TermId, Vec<Valuation>), Fault> {
         let Kind::Step(_, action, next) = &self.property.terms[step.term].kind else { unreachable!("a step") };
         Ok((*next, self.matcher.matches(action, alphabet, label, &self.valuation(step))?))
     }
@@ -206,14 +212,16 @@ impl<'p> Equations<'p> {
             let next = match &terms[term].kind {
                 Kind::If(condition, branches) => branches[usize::from(!condition.holds(values)?)],
                 Kind::Assign(assignments, next) => {
-                    let new: Vec<_> = assignments.iter().map(|(_, value)| value.value(values)).collect::<Result<_, _>>()?;
+                    let new: Vec<_> =
+                        assignments.iter().map(|(_, value)| value.value(values)).collect::<Result<_, _>>()?;
                     assignments.iter().zip(new).for_each(|((slot, _), value)| values[*slot] = Some(value));
                     *next
                 }
                 Kind::Junction(owner, operands) => {
                     let winner = |operand: TermId| tested_winner(terms, operand, values);
                     let mut open = operands.iter().copied().filter(|&operand| winner(operand).is_none());
-                    match (operands.iter().find(|&&operand| winner(operand) == Some(*owner)), open.next(), open.next()) {
+                    match (operands.iter().find(|&&operand| winner(operand) == Some(*owner)), open.next(), open.next())
+                    {
                         (Some(&decisive), ..) => decisive,
                         (None, None, _) => !*owner as TermId,
                         (None, Some(only), None) => only,

@@ -12,7 +12,7 @@ use crate::{Alphabet, Equations, Label, Player, Property};
 
 /// Each state of the monitor may cost one more copy of the model. Past this many, it is cheaper to
 /// build the model once and solve the equations on it.
-const MAX_STATES: usize = 16;
+pub const MONITOR_STATES: usize = 16;
 
 /// Where a step takes the monitor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +46,7 @@ impl<'p> Monitor<'p> {
         };
         let seeker = [Player::Refuter, Player::Verifier]
             .into_iter()
-            .find(|&seeker| !property.has_endless_win(seeker) && is_passive(!seeker))?;
+            .find(|&seeker| !property.needs_all_labels() && !property.has_endless_win(seeker) && is_passive(!seeker))?;
         let mut monitor = Self { equations: Equations::new(property, alphabet), seeker, states: IndexSet::new() };
         (monitor.enter(vec![monitor.equations.root])? == Next::State(0)).then_some(monitor)
     }
@@ -113,7 +113,7 @@ impl<'p> Monitor<'p> {
         demands.sort_unstable();
         let fits = demands.len() <= u32::BITS as usize;
         let (state, _) = self.states.insert_full((choices, demands));
-        (fits && state < MAX_STATES).then_some(Next::State(state as u8))
+        (fits && state < MONITOR_STATES).then_some(Next::State(state as u8))
     }
 }
 

@@ -124,7 +124,12 @@ impl Specification {
         Self::parse_at(Level::State, source, syntax, context)
     }
 
-    pub(crate) fn parse_at(level: Level, source: &Arc<Source>, syntax: Syntax, context: &Context) -> Result<Self, Message> {
+    pub(crate) fn parse_at(
+        level: Level,
+        source: &Arc<Source>,
+        syntax: Syntax,
+        context: &Context,
+    ) -> Result<Self, Message> {
         let parse = || {
             let mut parsed = Self::default();
             for (name, text) in syntax::formulas(source, syntax)? {

@@ -6,6 +6,7 @@ mod output;
 mod session;
 mod terminal;
 
+mod check;
 mod compare;
 mod convert;
 mod explore;
@@ -39,6 +40,8 @@ enum Command {
     Verify(verify::Args),
     /// Count a model's states, or write its flat LTS
     Explore(explore::Args),
+    /// Check mu-calculus properties
+    Check(check::Args),
     /// Reduce a model to the least equivalent LTS
     Minimize(minimize::Args),
     /// Decide whether two models are equivalent, or one refines the other
@@ -56,6 +59,7 @@ impl Command {
         match self {
             Self::Verify(args) => verify::run(args, session),
             Self::Explore(args) => explore::run(args, session),
+            Self::Check(args) => check::run(args, session),
             Self::Minimize(args) => minimize::run(args, session),
             Self::Compare(args) => compare::run(args, session),
             Self::Convert(args) => convert::run(args, session),

@@ -28,7 +28,8 @@ pub struct Automaton {
 impl RegularFormula {
     /// Reads an `R` of MCL, which may follow macros and `library` lines.
     pub fn parse(source: &Arc<Source>, context: &Context) -> Result<Self, Message> {
-        let Specification { mut properties, warnings, .. } = Specification::parse_at(Level::Regular, source, Syntax::Mcl, context)?;
+        let Specification { mut properties, warnings, .. } =
+            Specification::parse_at(Level::Regular, source, Syntax::Mcl, context)?;
         let property = properties.swap_remove(0);
         match properties.first() {
             Some(other) => Err(other.text.message(other.whole.span, "expected one regular formula")),
@@ -58,7 +59,8 @@ impl RegularFormula {
                 equations.fault(var).map_or(Ok(()), Err)?;
                 closure.extend(&equations.equation(var).here);
                 for label in alphabet.labels() {
-                    transitions.extend(equations.known_after(var, label).iter().map(|&to| (label, states.insert_full(to).0)));
+                    transitions
+                        .extend(equations.known_after(var, label).iter().map(|&to| (label, states.insert_full(to).0)));
                 }
                 next += 1;
             }

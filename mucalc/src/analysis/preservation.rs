@@ -46,7 +46,9 @@ impl Preservation {
         if !equations.instantiate(alphabet, (MAX_CELLS / alphabet.labels().len()).clamp(64, MAX_VARIABLES)) {
             let signature = |label| {
                 let matching = property.atoms.iter().map(|atom| (atom, atom.may_match(alphabet, label)));
-                let tells = matching.map(|(atom, matches)| matches.then_some(matches!(atom.kind, AtomKind::Patterns(..)).then_some(label)));
+                let tells = matching.map(|(atom, matches)| {
+                    matches.then_some(matches!(atom.kind, AtomKind::Patterns(..)).then_some(label))
+                });
                 (property.mentions_tau && label == TAU, tells.collect::<Vec<_>>())
             };
             return Self { representatives: classes(alphabet, signature), equivalence: Equivalence::Strong };
@@ -63,9 +65,9 @@ impl Preservation {
         };
         let equivalence = match proof.complete() {
             None => Equivalence::Strong,
-            Some(()) if !proof.strong.is_empty() => {
-                Equivalence::DivSharp(alphabet.labels().filter(|&l| proof.strong.contains(&representatives[l as usize])).collect())
-            }
+            Some(()) if !proof.strong.is_empty() => Equivalence::DivSharp(
+                alphabet.labels().filter(|&l| proof.strong.contains(&representatives[l as usize])).collect(),
+            ),
             Some(()) if proof.needs_divergence => Equivalence::DivBranching,
             Some(()) => Equivalence::Branching,
         };
@@ -163,7 +165,8 @@ impl Proof<'_, '_> {
             }
             let equation = equations.equation(var);
             let after_tau = equations.known_after(var, TAU);
-            let mut inner: Vec<_> = equation.here.iter().copied().filter(|&operand| !self.is_fixpoint(operand)).collect();
+            let mut inner: Vec<_> =
+                equation.here.iter().copied().filter(|&operand| !self.is_fixpoint(operand)).collect();
             let may_wait = may_wait || (equation.owner == player && self.returns_by_tau(var, head));
             if equation.owner == player {
                 (after_tau.is_empty() || self.returns_by_tau(var, head)).then_some(())?;
@@ -178,7 +181,8 @@ impl Proof<'_, '_> {
                 self.visible_steps(var, false);
                 // The player can wait for only one of the opponent's operands: best one that needs it.
                 let need = |&operand: &Var| {
-                    let steps = |var| (!equations.known_after(var, TAU).is_empty(), equations.equation(var).has_steps());
+                    let steps =
+                        |var| (!equations.known_after(var, TAU).is_empty(), equations.equation(var).has_steps());
                     self.body(operand).into_iter().map(steps).max()
                 };
                 inner = inner.into_iter().max_by_key(need).into_iter().collect();

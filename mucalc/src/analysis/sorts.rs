@@ -31,9 +31,16 @@ impl Sort {
         }
         let of = self.declaration.of;
         if of != Type::Any {
-            return seen.into_values().flatten().filter(|value| of.admits(value)).collect::<BTreeSet<_>>().into_iter().collect();
+            return seen
+                .into_values()
+                .flatten()
+                .filter(|value| of.admits(value))
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect();
         }
-        let mut values: BTreeSet<_> = self.positions.iter().filter_map(|position| seen.remove(position)).flatten().collect();
+        let mut values: BTreeSet<_> =
+            self.positions.iter().filter_map(|position| seen.remove(position)).flatten().collect();
         let shares = |others: &BTreeSet<Value>, values: &BTreeSet<Value>| {
             others.intersection(values).any(|value| matches!(value, Value::Symbol(_)))
         };
@@ -47,7 +54,10 @@ impl Sort {
 fn collect(reading: &Reading, depth: usize, seen: &mut BTreeMap<Position, BTreeSet<Value>>) {
     for (index, value) in reading.values.iter().enumerate() {
         let is_new = seen.entry((reading.gate.clone(), index)).or_default().insert(value.clone());
-        if let Value::Symbol(text) = value && is_new && depth < MAX_NESTING {
+        if let Value::Symbol(text) = value
+            && is_new
+            && depth < MAX_NESTING
+        {
             collect(&Reading::new(text), depth + 1, seen);
         }
     }

@@ -31,7 +31,8 @@ impl Search {
             let components = graph.components(&inside, &mut marks);
             let cyclic = (0..components.len() as Node).map(|row| components.successors(row));
             let cyclic = cyclic.filter(|row| row.len() > 1 || graph.successors(row[0]).contains(&row[0]));
-            anchors.extend(cyclic.flatten().filter(|&&node| rank(node) == top).min_by_key(|&&node| self.nearness(node)));
+            anchors
+                .extend(cyclic.flatten().filter(|&&node| rank(node) == top).min_by_key(|&&node| self.nearness(node)));
         }
         let anchor = anchors.into_iter().min_by_key(|&node| self.nearness(node))?;
         let is_inside = |node| !graph.successors(node).is_empty() && rank(node) >= rank(anchor);
@@ -50,13 +51,22 @@ impl Search {
     }
 
     /// The edges of a cycle with the fewest steps from `anchor` back to it. There must be one.
-    fn shortest_cycle(&self, anchor: Node, with_steps: bool, is_inside: impl Fn(Node) -> bool) -> Vec<(Option<Label>, Node)> {
+    fn shortest_cycle(
+        &self,
+        anchor: Node,
+        with_steps: bool,
+        is_inside: impl Fn(Node) -> bool,
+    ) -> Vec<(Option<Label>, Node)> {
         let mut arrivals = vec![None; self.visits.len()];
         let mut queue = VecDeque::new();
         let mut node = anchor;
         while arrivals[anchor as usize].is_none() {
             for (label, target) in self.edges_from(node, with_steps).filter(|&(_, target)| is_inside(target)) {
-                if label.is_some() { queue.push_back((node, label, target)) } else { queue.push_front((node, label, target)) }
+                if label.is_some() {
+                    queue.push_back((node, label, target))
+                } else {
+                    queue.push_front((node, label, target))
+                }
             }
             let is_new = |&(.., target): &(_, _, Node)| arrivals[target as usize].is_none();
             let (source, label, target) = std::iter::from_fn(|| queue.pop_front()).find(is_new).expect("a cycle");

@@ -14,7 +14,7 @@ pub(crate) use search::{Traced, known_play, shortest_play};
 
 use crate::solver::game::{Game, Move, Mover};
 use crate::solver::{Error, Graph, Oracle, State};
-use crate::{Equations, Label, Message, Player, Value};
+use crate::{Equations, Label, Message, Player, Property, Value};
 
 #[derive(Clone, Debug)]
 pub struct Evidence {
@@ -38,6 +38,13 @@ pub struct Culprit {
     pub moment: Moment,
     /// The last value that each data variable had on the way.
     pub values: Vec<(String, Value)>,
+}
+
+impl Culprit {
+    /// The whole formula, in the initial state.
+    pub fn whole(property: &Property, holds: bool) -> Self {
+        Self { part: property.text.quoted(property.whole.span), holds, moment: Moment::State, values: Vec::new() }
+    }
 }
 
 /// What decides the culprit.
@@ -110,7 +117,7 @@ impl Play {
         }
         let named = values.into_iter().filter_map(|(slot, value)| Some((property.variables[slot].clone()?, value)));
         Culprit {
-            part: property.text.message(origin.span, property.text.quote(origin.span)),
+            part: property.text.quoted(origin.span),
             holds: (prover == Player::Verifier) != origin.negated,
             moment,
             values: named.filter(|(name, _)| !name.starts_with('_')).collect(),

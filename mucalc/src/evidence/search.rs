@@ -59,7 +59,9 @@ pub(crate) fn shortest_play<S>(
     search.reach(root, 0, 0);
     while let Some(node) = search.next() {
         if mover.work >= next_check.min(budget) {
-            if let Some(lasso) = may_loop.then(|| search.lasso(equations, prover, true)).flatten().filter(Play::is_endless) {
+            if let Some(lasso) =
+                may_loop.then(|| search.lasso(equations, prover, true)).flatten().filter(Play::is_endless)
+            {
                 return Ok(Traced::Found(lasso));
             }
             if mover.work >= budget {
@@ -87,13 +89,16 @@ pub(crate) fn shortest_play<S>(
         search.visits[node as usize].edges = Some(first_edge..search.edges.len() as u32);
     }
     // An unguarded loop is a finite trace, so it competes with the other ends.
-    let loops = [false, true].into_iter().filter(|_| may_loop).filter_map(|steps| search.lasso(equations, prover, steps));
-    let finite = search.end.map(|(_, node, last)| {
-        Play { moves: search.path_to(node).into_iter().chain(last).collect(), returns_to: None }
+    let loops =
+        [false, true].into_iter().filter(|_| may_loop).filter_map(|steps| search.lasso(equations, prover, steps));
+    let finite = search.end.map(|(_, node, last)| Play {
+        moves: search.path_to(node).into_iter().chain(last).collect(),
+        returns_to: None,
     });
     let best = finite.into_iter().chain(loops).min_by_key(|play| count_steps(&play.moves));
     let length = best.as_ref().map_or(usize::MAX, |play| count_steps(&play.moves));
-    let doubts = search.doubts.iter().map(|&node| &search.visits[node as usize]).filter(|v| (v.depth as usize) < length);
+    let doubts =
+        search.doubts.iter().map(|&node| &search.visits[node as usize]).filter(|v| (v.depth as usize) < length);
     let doubts: Doubts = doubts.map(|visit| (visit.arrival.var, visit.arrival.state)).collect();
     Ok(match best {
         Some(play) if play.is_endless() || doubts.is_empty() => Traced::Found(play),
@@ -117,7 +122,8 @@ pub(crate) fn known_play<S>(
 impl Search {
     /// The nearest pair that is not expanded, if it is nearer than the end.
     fn next(&mut self) -> Option<Node> {
-        let node = std::iter::from_fn(|| self.queue.pop_front()).find(|&node| self.visits[node as usize].edges.is_none())?;
+        let node =
+            std::iter::from_fn(|| self.queue.pop_front()).find(|&node| self.visits[node as usize].edges.is_none())?;
         self.end.is_none_or(|(depth, ..)| self.visits[node as usize].depth < depth).then_some(node)
     }
 

@@ -38,7 +38,7 @@ pub trait Flat<S>: Graph<S> + Sync {
     /// The states below this one have all their steps, and the others have none yet.
     fn expanded(&self) -> usize;
 
-    fn row(&self, state: State) -> impl ExactSizeIterator<Item = (Label, State)>;
+    fn row(&self, state: State) -> impl Iterator<Item = (Label, State)>;
 }
 
 /// Why there is no verdict.

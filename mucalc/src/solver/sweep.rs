@@ -4,9 +4,10 @@
 //! value all the way up a breadth-first numbering, so few are needed. Where that fails, a block gives up
 //! after a fixed multiple of the graph's size and is left to the game.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use petgraph::graphmap::DiGraphMap;
+use petgraph::graph::{DiGraph, NodeIndex};
 use rayon::prelude::*;
 
 use super::{Flat, State, Wanted};
@@ -15,6 +16,8 @@ use crate::{Equations, Player};
 
 /// With more variables, most pairs are unreachable, and the game is the cheaper.
 const MAX_VARIABLES: usize = 256;
+/// The most pairs of a variable and a label that are matched ahead of need.
+const MAX_CELLS: usize = 1 << 21;
 /// How many times a block may read every step for each of its variables.
 const MAX_PASSES: usize = 40;
 /// The words that a thread takes at a time.
@@ -32,8 +35,14 @@ pub(super) struct Bounds {
 }
 
 impl Bounds {
-    pub fn new<S: Send>(equations: &mut Equations<'_>, graph: &impl Flat<S>, wanted: Wanted) -> Result<Option<Self>, S> {
-        if !equations.instantiate(graph.alphabet(), MAX_VARIABLES) {
+    pub fn new<S: Send>(
+        equations: &mut Equations<'_>,
+        graph: &impl Flat<S>,
+        wanted: Wanted,
+    ) -> Result<Option<Self>, S> {
+        if !equations
+            .instantiate(graph.alphabet(), (MAX_CELLS / graph.alphabet().labels().len()).clamp(16, MAX_VARIABLES))
+        {
             return Ok(None);
         }
         let sweeper = Sweeper::new(equations, graph);
@@ -68,7 +77,7 @@ struct Sweeper<'a, 'p, G> {
     equations: &'a Equations<'p>,
     graph: &'a G,
     /// An edge from each variable to each of its operands.
-    dependencies: DiGraphMap<Var, (), rustc_hash::FxBuildHasher>,
+    dependencies: DiGraph<(), ()>,
 }
 
 type Row = [AtomicU64];
@@ -89,11 +98,12 @@ impl<'a, 'p, G> Sweeper<'a, 'p, G> {
     where
         G: Flat<S>,
     {
-        let mut dependencies = DiGraphMap::default();
+        let mut dependencies = DiGraph::default();
+        equations.vars().for_each(|_| _ = dependencies.add_node(()));
         for var in equations.vars() {
-            dependencies.add_node(var);
             let after = graph.alphabet().labels().flat_map(|label| equations.known_after(var, label));
-            dependencies.extend(equations.equation(var).here.iter().chain(after).map(|&operand| (var, operand)));
+            let operands: BTreeSet<_> = equations.equation(var).here.iter().chain(after).collect();
+            dependencies.extend_with_edges(operands.into_iter().map(|operand| (var.0, operand.0)));
         }
         Self { equations, graph, dependencies }
     }
@@ -111,11 +121,12 @@ impl<'a, 'p, G> Sweeper<'a, 'p, G> {
         };
         let rows: Vec<Vec<AtomicU64>> = self.equations.vars().map(filled).collect();
         let mut is_solved = vec![false; rows.len()];
-        for mut block in petgraph::algo::kosaraju_scc(&self.dependencies) {
-            let mut operands = block.iter().flat_map(|&var| self.dependencies.neighbors(var));
-            if !operands.all(|operand| is_solved[operand.index()] || block.contains(&operand)) {
+        for nodes in petgraph::algo::kosaraju_scc(&self.dependencies) {
+            let mut operands = nodes.iter().flat_map(|&node| self.dependencies.neighbors(node));
+            if !operands.all(|operand| is_solved[operand.index()] || nodes.contains(&operand)) {
                 continue;
             }
+            let mut block: Vec<_> = nodes.iter().map(|node| Var(node.index() as u32)).collect();
             block.sort_unstable_by_key(|&var| (self.equations.equation(var).rank, var));
             let is_given = block[0].winner().is_some() || self.equations.equation(block[0]).is_undefined;
             let solved = is_given || self.solve_block(&block, &rows)?;
@@ -149,7 +160,8 @@ impl<'a, 'p, G> Sweeper<'a, 'p, G> {
                 after: labels.map(|label| rows_of(self.equations.known_after(var, label)).into()).collect(),
             });
         }
-        let is_cyclic = block.len() > 1 || self.dependencies.contains_edge(block[0], block[0]);
+        let first = NodeIndex::new(block[0].index());
+        let is_cyclic = block.len() > 1 || self.dependencies.contains_edge(first, first);
         let mut budget = MAX_PASSES * block.len() * self.graph.expanded();
         self.iterate(&levels, is_cyclic, &mut budget)
     }
@@ -232,7 +244,8 @@ impl Rule<'_> {
             let bit = open.ilog2();
             open ^= 1 << bit;
             let is_settled = graph.row(index as State * 64 + bit).any(|(label, target)| {
-                let is_decisive = |row: &&Row| (row[target as usize / 64].load(Relaxed) ^ decisive) >> (target % 64) & 1 == 0;
+                let is_decisive =
+                    |row: &&Row| (row[target as usize / 64].load(Relaxed) ^ decisive) >> (target % 64) & 1 == 0;
                 self.after[label as usize].iter().any(is_decisive)
             });
             if is_settled == flips_if_settled {

@@ -38,13 +38,15 @@ impl<'a> Grammar<'a> {
     pub fn quantifier(&self, mut input: Tokens<'a>, player: Player, level: Level) -> Parsed<'a, Form> {
         let mut variables = Vec::new();
         loop {
-            let (rest, names) = separated_list1(symbol(","), required("a variable", of_kind(Kind::Name))).parse(input)?;
+            let (rest, names) =
+                separated_list1(symbol(","), required("a variable", of_kind(Kind::Name))).parse(input)?;
             let (after_type, (of, sort)) = self.typed(rest)?;
             let span = input.span_to(after_type);
             // Each name has its own copy of the bounds.
             for name in names {
                 let bounds = separated_pair(self.sum(), expect("..."), self.sum()).map(<[Node; 2]>::from);
-                let (rest, bounds) = opt(delimited((symbol("among"), expect("{")), bounds, expect("}"))).parse(after_type)?;
+                let (rest, bounds) =
+                    opt(delimited((symbol("among"), expect("{")), bounds, expect("}"))).parse(after_type)?;
                 if bounds.is_none() && self.syntax == Mcl && of != Type::Bool {
                     let message = name.message(format!("`{}` has no range", name.name()));
                     return fail(message.with_help("give it one, as in `k:nat among { 1 ... n }`"));
@@ -74,7 +76,9 @@ impl<'a> Grammar<'a> {
             }
             _ if is_compound || sort.is("Real") || sort.is("struct") => {
                 let message = sort.message("this data sort is not supported");
-                return fail(message.with_help("a variable is a Bool, Pos, Nat or Int, or of a sort that the labels show"));
+                return fail(
+                    message.with_help("a variable is a Bool, Pos, Nat or Int, or of a sort that the labels show"),
+                );
             }
             (Mcf, b"Bool") => Type::Bool,
             (Mcf, b"Pos") => Type::Pos,

@@ -258,11 +258,16 @@ impl Expander<'_> {
         out: &mut Vec<Piece>,
     ) -> Result<&'t [Token], Message> {
         let called = name.name();
-        let (written, rest) = arguments(rest).ok_or_else(|| name.message(format!("this call of `{called}` has no `)`")))?;
+        let (written, rest) =
+            arguments(rest).ok_or_else(|| name.message(format!("this call of `{called}` has no `)`")))?;
         let overloads = &self.macros.by_name[name.text()];
         let Some(definition) = overloads.iter().find(|m| m.parameters.len() == written.len()) else {
             let counts: Vec<_> = overloads.iter().map(|m| m.parameters.len().to_string()).collect();
-            return Err(name.message(format!("`{called}` takes {} argument(s), not {}", counts.join(" or "), written.len())));
+            return Err(name.message(format!(
+                "`{called}` takes {} argument(s), not {}",
+                counts.join(" or "),
+                written.len()
+            )));
         };
         if self.active.iter().any(|active| std::ptr::eq(*active, definition)) {
             let help = "a macro is text, so it cannot be recursive; use `mu` or `nu`";

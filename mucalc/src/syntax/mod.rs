@@ -73,6 +73,11 @@ impl Text {
         message
     }
 
+    /// A message whose text is the tokens themselves.
+    pub fn quoted(&self, span: Span) -> Message {
+        self.message(span, self.quote(span))
+    }
+
     /// The tokens on one line, clipped if they are many.
     pub fn quote(&self, span: Span) -> String {
         let mut quote = Vec::new();

@@ -59,7 +59,8 @@ impl<'a> Grammar<'a> {
             (Mcl, _, b"%") => return fail(token.unexpected(wanted(level)).with_help(OTHER_SYNTAX)),
             (Mcl, _, b"and" | b"or" | b"implies" | b"equ") => return fail(token.unexpected(wanted(level))),
             (Mcf, State, b"delay" | b"yaled") => return fail(token.message(NO_TIME)),
-            (Mcl, State, b"let" | b"if" | b"case") | (Mcf, State, b"if" | b"sort" | b"form" | b"sup" | b"inf" | b"sum") => {
+            (Mcl, State, b"let" | b"if" | b"case")
+            | (Mcf, State, b"if" | b"sort" | b"form" | b"sup" | b"inf" | b"sum") => {
                 return fail(token.message(format!("`{}` is not supported in a formula", token.name())));
             }
             (Mcl, Regular, b"let" | b"if" | b"case" | b"while" | b"repeat" | b"for" | b"loop") => {
@@ -100,7 +101,9 @@ impl<'a> Grammar<'a> {
     fn call(&self, start: Tokens<'a>) -> Parsed<'a, Node> {
         let arguments = delimited(symbol("("), separated_list1(symbol(","), self.whole(State)), expect(")"));
         let (rest, name) = required("a name", of_kind(Kind::Name))(start)?;
-        if self.syntax == Mcl && let Some(library) = super::library_of(&name.name()).filter(|_| rest.next().is("(")) {
+        if self.syntax == Mcl
+            && let Some(library) = super::library_of(&name.name()).filter(|_| rest.next().is("("))
+        {
             let help = format!("add `library {library} end_library` before the formula");
             return fail(name.message(format!("the macro `{}` is not defined", name.name())).with_help(help));
         }
@@ -136,7 +139,8 @@ impl<'a> Grammar<'a> {
         let index = delimited(symbol("["), alt((offer, self.sum().map(Offer::Equal))), expect("]"));
         let more = opt(preceded(symbol("..."), many0(offer)));
         let condition = opt(preceded(symbol("where"), self.whole(State)));
-        let (rest, (indices, mut offers, more, condition)) = (many0(index), many0(offer), more, condition).parse(rest)?;
+        let (rest, (indices, mut offers, more, condition)) =
+            (many0(index), many0(offer), more, condition).parse(rest)?;
         let ellipsis = more.is_some().then_some(offers.len());
         offers.extend(more.into_iter().flatten());
         Ok((rest, Form::Pattern(Box::new((Pattern { direction, gate, indices, offers, ellipsis }, condition)))))
@@ -149,7 +153,8 @@ impl<'a> Grammar<'a> {
             Ok((rest, Offer::Capture(Declaration { name: name.name(), of, sort, span: start.span_to(rest) })))
         };
         let any = symbol("any").map(|_| Offer::Any);
-        alt((preceded(symbol("!"), self.sum()).map(Offer::Equal), preceded(symbol("?"), alt((any, capture))))).parse(input)
+        alt((preceded(symbol("!"), self.sum()).map(Offer::Equal), preceded(symbol("?"), alt((any, capture)))))
+            .parse(input)
     }
 }
 
@@ -167,7 +172,8 @@ fn literal(input: Tokens<'_>) -> Parsed<'_, Form> {
     if pieces.iter().all(|piece| piece.kind == Kind::String) {
         return Ok((rest, Form::Text(pieces.into_iter().flat_map(content).collect())));
     }
-    let as_regexp = |piece: &Token| if piece.kind == Kind::String { Regexp::escape(&content(piece)) } else { content(piece) };
+    let as_regexp =
+        |piece: &Token| if piece.kind == Kind::String { Regexp::escape(&content(piece)) } else { content(piece) };
     Ok((rest, Form::Regexp(pieces.into_iter().flat_map(as_regexp).collect())))
 }
 

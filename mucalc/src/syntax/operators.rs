@@ -54,7 +54,12 @@ pub(super) struct Grammar<'a> {
     warnings: RefCell<&'a mut Vec<Message>>,
 }
 
-pub(crate) fn parse<'a>(text: &'a Text, syntax: Syntax, level: Level, warnings: &'a mut Vec<Message>) -> Result<Node, Message> {
+pub(crate) fn parse<'a>(
+    text: &'a Text,
+    syntax: Syntax,
+    level: Level,
+    warnings: &'a mut Vec<Message>,
+) -> Result<Node, Message> {
     let grammar = Grammar { text, syntax, depth: Cell::new(0), warnings: RefCell::new(warnings) };
     let (rest, node) = finish(grammar.whole(level)(Tokens::new(&text.tokens)))?;
     match rest.next() {
@@ -165,7 +170,9 @@ impl<'a> Grammar<'a> {
             b"+" => Count::Plus,
             b"?" => Count::Optional,
             b"{" => {
-                let most = |input: Tokens<'a>| if input.next().is("}") { Ok((input, None)) } else { opt(self.sum()).parse(input) };
+                let most = |input: Tokens<'a>| {
+                    if input.next().is("}") { Ok((input, None)) } else { opt(self.sum()).parse(input) }
+                };
                 let bounds = (self.sum(), opt(preceded(symbol("..."), most)));
                 let (rest, (least, most)) = delimited(symbol("{"), bounds, expect("}")).parse(input)?;
                 let count = match most {
@@ -186,7 +193,9 @@ impl<'a> Grammar<'a> {
         let is_bare_sequence = |node: &Node| matches!(node.form, Form::Sequence(_)) && !node.parenthesised;
         let warning = if paste.is_some_and(|paste| left.span.start < paste.start || right.span.end > paste.end) {
             token
-                .message(format!("a macro is pasted as text, so an operand of this `{name}` takes in the text around it"))
+                .message(format!(
+                    "a macro is pasted as text, so an operand of this `{name}` takes in the text around it"
+                ))
                 .with_help("put the macro's body, and each use of a parameter, in parentheses")
         } else if self.syntax == Syntax::Mcf {
             return;

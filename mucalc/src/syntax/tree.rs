@@ -35,9 +35,18 @@ pub(crate) enum Form {
     /// The verifier's is `< R > @`, and the refuter's `[ R ] -|`.
     Looping(Player, Box<Node>),
     /// The player wins by unfolding it for ever, so the verifier's is `nu`.
-    Fixpoint { player: Player, name: String, parameters: Vec<(Declaration, Node)>, body: Box<Node> },
+    Fixpoint {
+        player: Player,
+        name: String,
+        parameters: Vec<(Declaration, Node)>,
+        body: Box<Node>,
+    },
     /// The verifier's is `exists`. A variable may have bounds.
-    Quantifier { player: Player, variables: Vec<(Declaration, Option<[Node; 2]>)>, body: Box<Node> },
+    Quantifier {
+        player: Player,
+        variables: Vec<(Declaration, Option<[Node; 2]>)>,
+        body: Box<Node>,
+    },
     Sequence(Vec<Node>),
     Choice(Vec<Node>),
     Repeat(Box<Node>, Count<Box<Node>>),

@@ -66,7 +66,9 @@ impl Translator<'_> {
         match self.property.sorts.iter().find(|sort| sort.declaration.of == Type::Any && sort.positions.is_empty()) {
             Some(Sort { declaration, .. }) => Err(self
                 .error(declaration.span, format!("the values of the sort `{}` are not known", declaration.sort))
-                .with_help("they are read from the labels, so a variable of this sort must be an argument of an action")),
+                .with_help(
+                    "they are read from the labels, so a variable of this sort must be an argument of an action",
+                )),
             None => Ok(()),
         }
     }
@@ -140,7 +142,8 @@ impl Translator<'_> {
                 return Ok((Expr::Apply(name.clone(), arguments), Type::Symbol));
             }
             Form::Binary(operator @ (Operator::Equal | Operator::Unequal), operands) => {
-                let ((left, left_type), (right, right_type)) = (self.expression(&operands[0])?, self.expression(&operands[1])?);
+                let ((left, left_type), (right, right_type)) =
+                    (self.expression(&operands[0])?, self.expression(&operands[1])?);
                 if matches!(&operands[0].form, Form::Name(name, _) if self.is_free(name)) {
                     self.check_type(&operands[0], left_type, right_type)?;
                 }
@@ -149,8 +152,12 @@ impl Translator<'_> {
             }
             Form::Binary(operator, operands) => {
                 let (left, right) = (self.operand(&operands[0], Type::Int)?, self.operand(&operands[1], Type::Int)?);
-                let compares = matches!(operator, Operator::Less | Operator::AtMost | Operator::Greater | Operator::AtLeast);
-                return Ok((Expr::binary(*operator, left, right, node.span), if compares { Type::Bool } else { Type::Int }));
+                let compares =
+                    matches!(operator, Operator::Less | Operator::AtMost | Operator::Greater | Operator::AtLeast);
+                return Ok((
+                    Expr::binary(*operator, left, right, node.span),
+                    if compares { Type::Bool } else { Type::Int },
+                ));
             }
             Form::Condition(operand) => self.operand(operand, Type::Bool)?,
             Form::Not(operand) => Expr::Not(self.operand(operand, Type::Bool)?.into()),

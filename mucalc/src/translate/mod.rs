@@ -209,10 +209,13 @@ impl Translator<'_> {
             Form::Quantifier { player, variables, body } => {
                 let bound = self.quantified(variables)?;
                 let body = self.state(body, negated)?;
-                let quantify = |body, (slot, domain)| self.push(Kind::Quantifier(side(*player), slot, domain, body), origin);
+                let quantify =
+                    |body, (slot, domain)| self.push(Kind::Quantifier(side(*player), slot, domain, body), origin);
                 bound.into_iter().rev().fold(body, quantify)
             }
-            Form::Name(name, arguments) if self.is_fixpoint_variable(name) => self.recursion(name, arguments, origin)?,
+            Form::Name(name, arguments) if self.is_fixpoint_variable(name) => {
+                self.recursion(name, arguments, origin)?
+            }
             Form::Text(_) | Form::Regexp(_) => {
                 let help = "an action goes in a modality, as in `< A > true`";
                 return Err(self.error(node.span, "expected a state formula, found an action").with_help(help));
@@ -258,7 +261,9 @@ impl Translator<'_> {
             return Err(self.error(origin.span, format!("`{name}` is used under `equ`")).with_help(help));
         }
         if negated != origin.negated {
-            return Err(self.error(origin.span, format!("`{name}` is under an odd number of negations")).with_help(help));
+            return Err(self
+                .error(origin.span, format!("`{name}` is under an odd number of negations"))
+                .with_help(help));
         }
         if arguments.len() != parameters.len() {
             let (wanted, given) = (parameters.len(), arguments.len());

@@ -30,7 +30,9 @@ impl Translator<'_> {
         self.nested(node, MAX_DEPTH, |this| {
             Ok(match &node.form {
                 Form::Nil => Regular::Sequence(Vec::new()),
-                Form::Sequence(parts) => Regular::Sequence(parts.iter().map(|p| this.regular(p)).collect::<Result<_>>()?),
+                Form::Sequence(parts) => {
+                    Regular::Sequence(parts.iter().map(|p| this.regular(p)).collect::<Result<_>>()?)
+                }
                 Form::Choice(branches) => Regular::Choice(this.branches(branches, Self::regular)?),
                 Form::Repeat(body, count) => this.repeat(body, count)?,
                 _ => Regular::Action(this.evaluated(|this| this.action(node))?.into()),
@@ -95,7 +97,9 @@ impl Translator<'_> {
             Form::Text(text) if text == b"i" && !self.context.visible_i => return Ok(self.tau()),
             Form::Value(_) | Form::Condition(_) => return Ok(Action::Test(self.value_of(node, Type::Bool)?)),
             Form::Not(operand) => return Ok(not(self.closed_action(operand)?)),
-            Form::Junction(Player::Verifier, operands) => return Ok(Action::Or(self.branches(operands, Self::action)?)),
+            Form::Junction(Player::Verifier, operands) => {
+                return Ok(Action::Or(self.branches(operands, Self::action)?));
+            }
             Form::Junction(Player::Refuter, operands) => {
                 return Ok(Action::And(operands.iter().map(|operand| self.action(operand)).collect::<Result<_>>()?));
             }
@@ -103,7 +107,10 @@ impl Translator<'_> {
                 return Ok(Action::Or(vec![not(self.closed_action(&operands[0])?), self.closed_action(&operands[1])?]));
             }
             Form::Equ(operands) => {
-                return Ok(Action::Equ(Box::new([self.closed_action(&operands[0])?, self.closed_action(&operands[1])?])));
+                return Ok(Action::Equ(Box::new([
+                    self.closed_action(&operands[0])?,
+                    self.closed_action(&operands[1])?,
+                ])));
             }
             Form::Quantifier { player, variables, body } => {
                 let (bound, body) = self.scoped(|this| {
@@ -128,7 +135,8 @@ impl Translator<'_> {
                 AtomKind::Patterns(vec![pattern], condition.transpose()?)
             }
             _ => {
-                let help = "`not`, `and` and `or` combine single actions; a choice between sequences is `|` (`+` in mCRL2)";
+                let help =
+                    "`not`, `and` and `or` combine single actions; a choice between sequences is `|` (`+` in mCRL2)";
                 return Err(self.error(node.span, "expected an action, found a regular formula").with_help(help));
             }
         };
@@ -183,7 +191,8 @@ impl Translator<'_> {
     }
 
     fn capture(&mut self, declaration: &Declaration) -> Slot {
-        let is_in_scope = |slot| self.scope.iter().any(|(_, meaning)| matches!(meaning, Meaning::Data(s) if *s == slot));
+        let is_in_scope =
+            |slot| self.scope.iter().any(|(_, meaning)| matches!(meaning, Meaning::Data(s) if *s == slot));
         let is_twin = |slot: Slot| self.slots[slot].name == declaration.name && self.slots[slot].of == declaration.of;
         match self.rival_captures.iter().copied().rfind(|&slot| is_twin(slot) && !is_in_scope(slot)) {
             Some(slot) => {
@@ -218,9 +227,11 @@ impl Translator<'_> {
                 self.close(fixpoint, body)
             }
             Regular::Count(body, least, more) => {
-                let counter = Declaration { name: String::new(), of: Type::Nat, sort: String::new(), span: origin.span };
+                let counter =
+                    Declaration { name: String::new(), of: Type::Nat, sort: String::new(), span: origin.span };
                 let (needed, allowed) = (self.slot(&counter), self.slot(&counter));
-                let with = |operator, slot, n| Expr::binary(operator, Expr::Variable(slot), Expr::number(n), origin.span);
+                let with =
+                    |operator, slot, n| Expr::binary(operator, Expr::Variable(slot), Expr::number(n), origin.span);
                 let is_left = |slot| with(Operator::Greater, slot, 0);
                 // A counter falls on each turn, so a bounded repetition closes no cycle.
                 let fixpoint = self.open(if more.is_some() { Rank::NONE } else { rank }, origin);

@@ -1,0 +1,205 @@
+//! A safety or reachability property as a parallel search of the system beside a [`Monitor`].
+
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use mucalc::solver::Solver;
+use mucalc::{Alphabet, Equations, Monitor, Next, Player, Property, Reaction};
+use rustc_hash::FxHashSet;
+
+use super::graphs::Arrays;
+use super::{Checked, Finding, Visited, Wanted, limit_of};
+use crate::explore::Search;
+use crate::lts::{Batch, Edge, Halt, LabelId, LabelTable, Path, State, StateId, Stepper, System};
+use crate::{Limits, Result, Stop};
+
+/// The monitor's word after a step by which the seeker wins.
+const FOUND: u64 = mucalc::MONITOR_STATES as u64;
+const GIVES_WAY: &str = "the property needs more than a monitor";
+
+/// Gives `None` if the property is not of this kind.
+pub(super) fn check(
+    system: &dyn System,
+    property: &Property,
+    wanted: Wanted,
+    limits: &Limits,
+) -> Result<Option<Checked>> {
+    let alphabet = super::alphabet(&system.labels().read());
+    let Some(monitor) = Monitor::new(property, &alphabet) else { return Ok(None) };
+    let is_reachability = monitor.seeker() == Player::Verifier;
+    // If the search finds nothing, the evidence is all that it has seen, and it keeps no transitions.
+    if wanted.proof && (is_reachability || wanted.witness) {
+        return Ok(None);
+    }
+    let product = Product {
+        system,
+        ends_at_source: !monitor.has_demands(),
+        monitor: Mutex::new((monitor, alphabet)),
+        goals: Mutex::default(),
+        has_goal: AtomicBool::new(false),
+    };
+    let goal = |state: &[u64], successors| successors == 0 && product.is_goal(state);
+    let mut search = Search::new(&product, Some(&goal));
+    let (counts, finding) = match search.advance(limits) {
+        Err(Stop::Capacity(GIVES_WAY)) => return Ok(None),
+        Err(stop) => (search.counts(), Err(stop.into())),
+        Ok(searched) => {
+            let holds = searched.path.is_some() == is_reachability;
+            let finding = match searched.path {
+                _ if holds && !wanted.witness => Ok(Finding { holds, evidence: None }),
+                Some(path) => explain(system, property, path, wanted, limits),
+                None => Ok(Finding { holds, evidence: Some(super::Evidence::at_start(property, holds)) }),
+            };
+            (searched.counts, finding)
+        }
+    };
+    let finding = finding.map_or_else(|error| limit_of(error).map(Err), |finding| Ok(Ok(finding)))?;
+    let visited = Visited { states: counts.states, transitions: counts.transitions };
+    Ok(Some(Checked { findings: vec![finding], visited }))
+}
+
+/// Solves the property again on the states of `path` alone, which tells what fails and for which data.
+fn explain(
+    system: &dyn System,
+    property: &Property,
+    mut path: Path,
+    wanted: Wanted,
+    limits: &Limits,
+) -> Result<Finding, mucalc::solver::Error<Stop>> {
+    let width = system.width();
+    path.steps.pop_if(|(_, state)| state[width] == FOUND);
+    // State `n` is the one after `n` steps. Each step that leaves the path has a target of its own.
+    let mut words = system.initial().into_vec();
+    path.steps.iter().for_each(|(_, state)| words.extend(&state[..width]));
+    let (mut stepper, mut batch) = (system.stepper(), Batch::new(width));
+    let (mut offsets, mut edges) = (vec![0], Vec::new());
+    for at in 0..=path.steps.len() {
+        limits.check()?;
+        batch.clear();
+        stepper.successors(&words[at * width..][..width], &mut batch).expect("the search has taken these steps");
+        for (label, state) in batch.iter() {
+            let is_next = path.steps.get(at).is_some_and(|(taken, next)| *taken == label && next[..width] == *state);
+            edges.push(Edge { label, target: if is_next { at + 1 } else { words.len() / width } as StateId });
+            words.extend(if is_next { &[] } else { state });
+        }
+        offsets.push(edges.len() as u32);
+    }
+    let alphabet = super::alphabet(&system.labels().read());
+    let mut graph =
+        Arrays { rows: (&offsets, &edges), state_count: words.len() / width, initial: 0, alphabet: &alphabet, limits };
+    let wanted = Wanted { shortest: true, ..wanted };
+    let solution = Solver::default().finish(&mut Equations::new(property, &alphabet), &mut graph, wanted)?;
+    let solution = solution.expect("the path decides the property");
+    Ok(Finding::new(solution, system, 0, |id| words[id as usize * width..][..width].into()))
+}
+
+/// The system with one more word, for the monitor's state. A state in which the seeker wins has no successor.
+struct Product<'a> {
+    system: &'a dyn System,
+    monitor: Mutex<(Monitor<'a>, Alphabet)>,
+    /// Whether the seeker always wins by a step. Its source is then as good a goal as its target, and
+    /// the search gets there a level sooner.
+    ends_at_source: bool,
+    goals: Mutex<FxHashSet<State>>,
+    has_goal: AtomicBool,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Product<'_> {
+    fn is_goal(&self, state: &[u64]) -> bool {
+        self.has_goal.load(SeqCst) && lock(&self.goals).contains(&state[..self.width()])
+    }
+
+    #[cold]
+    fn add_goal(&self, state: &[u64]) {
+        lock(&self.goals).insert(state[..self.width()].into());
+        self.has_goal.store(true, SeqCst);
+    }
+}
+
+impl System for Product<'_> {
+    fn width(&self) -> usize {
+        self.system.width() + 1
+    }
+
+    fn initial(&self) -> State {
+        self.system.initial().iter().copied().chain([0]).collect()
+    }
+
+    fn stepper(&self) -> Box<dyn Stepper + '_> {
+        let rows = Default::default();
+        Box::new(Watcher { product: self, inner: self.system.stepper(), word: self.system.width(), rows })
+    }
+
+    fn labels(&self) -> &LabelTable {
+        self.system.labels()
+    }
+}
+
+/// One thread's copy of what the monitor does in one of its states.
+#[derive(Default)]
+struct Row {
+    demands: Option<u32>,
+    reactions: Vec<Option<Reaction>>,
+}
+
+struct Watcher<'a, 'p> {
+    product: &'a Product<'p>,
+    inner: Box<dyn Stepper + 'a>,
+    /// The index of the monitor's word.
+    word: usize,
+    rows: [Row; mucalc::MONITOR_STATES],
+}
+
+impl Row {
+    #[cold]
+    fn learn(&mut self, product: &Product<'_>, state: u8, label: LabelId) -> Result<Reaction, Halt> {
+        let (monitor, alphabet) = &mut *lock(&product.monitor);
+        super::extend(alphabet, &product.labels().read());
+        self.reactions.resize(alphabet.labels().len(), None);
+        self.reactions[label.index()] = monitor.react(state, label.0, alphabet);
+        self.reactions[label.index()].ok_or(Halt::Capacity(GIVES_WAY))
+    }
+}
+
+impl Stepper for Watcher<'_, '_> {
+    fn successors(&mut self, state: &[u64], out: &mut Batch) -> Result<(), Halt> {
+        let (product, own, start) = (self.product, state[self.word] as u8, out.len());
+        let Some(row) = self.rows.get_mut(usize::from(own)) else {
+            product.add_goal(state);
+            return Ok(());
+        };
+        self.inner.successors(state, out)?;
+        let mut unmet = *row.demands.get_or_insert_with(|| lock(&product.monitor).0.demands(own));
+        let (mut kept, mut is_goal) = (start, false);
+        for at in start..out.len() {
+            let label = out.labels()[at];
+            let Reaction { next, meets } = match row.reactions.get(label.index()) {
+                Some(&Some(reaction)) => reaction,
+                _ => row.learn(product, own, label)?,
+            };
+            unmet &= !meets;
+            out.state_mut(at)[self.word] = match next {
+                Next::State(next) => next.into(),
+                Next::Idle => continue,
+                Next::Found => {
+                    is_goal |= product.ends_at_source;
+                    FOUND
+                }
+            };
+            if kept < at {
+                out.copy_row(at, kept);
+            }
+            kept += 1;
+        }
+        if is_goal || unmet != 0 {
+            product.add_goal(state);
+            kept = start;
+        }
+        out.truncate(kept);
+        Ok(())
+    }
+}

@@ -1,0 +1,148 @@
+//! `synvec check`: mu-calculus properties.
+
+mod report;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use mucalc::{Context, Property, Source, Specification, Value};
+
+use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, attempt, warn};
+use crate::check::{self, Checked, Wanted, diagnostic};
+use crate::diagnose::Explain;
+use crate::model::{self, Model};
+use crate::{Diagnostic, Result, Strategy, files};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A Promela model, a network or an LTS
+    model: PathBuf,
+    #[command(flatten)]
+    formulas: FormulaOptions,
+    /// Give evidence for a property that holds too
+    #[arg(long)]
+    witness: bool,
+    /// Save the part of the model that proves the first verdict with evidence (.aut, .dot, .svg)
+    #[arg(long, value_name = "FILE")]
+    evidence: Option<PathBuf>,
+    #[arg(long, hide = true)]
+    fair: bool,
+    #[command(flatten)]
+    model_options: ModelOptions,
+    #[command(flatten)]
+    search: SearchOptions,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Syntax {
+    #[default]
+    Mcl,
+    Mcf,
+}
+
+/// Which properties to check.
+#[derive(Clone, clap::Args)]
+pub struct FormulaOptions {
+    /// Files of properties, in MCL (.mcl) or mCRL2's syntax (.mcf)
+    files: Vec<PathBuf>,
+    /// A property, given as text
+    #[arg(short = 'f', long = "formula", value_name = "TEXT")]
+    texts: Vec<String>,
+    /// The syntax of -f, and of a file whose extension does not tell
+    #[arg(long, value_enum, default_value_t)]
+    syntax: Syntax,
+    /// Check only the properties with these names
+    #[arg(long = "property", value_name = "NAME")]
+    selected: Vec<String>,
+}
+
+/// A property, and what the results call it.
+pub struct Named {
+    pub name: String,
+    pub property: Property,
+}
+
+impl FormulaOptions {
+    /// Reads the properties, prints their warnings, and refuses a `-D` that nothing uses.
+    pub fn load(&self, model: &Model) -> Result<Vec<Named>> {
+        let constants = model.parameters().into_iter().map(|(name, value)| (name, Value::read(value.as_bytes())));
+        let visible_i = check::alphabet(&model.system().labels().read()).has_visible_i();
+        let context = Context { constants: constants.collect(), visible_i };
+        let (mut all, mut used) = (Vec::<Named>::new(), BTreeSet::new());
+        let mut add = |name: String, source, syntax| {
+            let syntax = if matches!(syntax, Syntax::Mcf) { mucalc::Syntax::Mcf } else { mucalc::Syntax::Mcl };
+            let parsed = Specification::parse(&source, syntax, &context).map_err(|message| diagnostic(&message))?;
+            parsed.warnings.iter().for_each(|warning| warn(&diagnostic(warning)));
+            used.extend(parsed.used_constants);
+            let named = |property: Property| Named { name: property.name.clone().unwrap_or(name.clone()), property };
+            all.extend(parsed.properties.into_iter().map(named));
+            Ok::<_, Diagnostic>(())
+        };
+        for path in &self.files {
+            let files::Input { name, bytes } = files::read(path)?;
+            add(name.clone(), Source::new(name, bytes), self.syntax_of(path))?;
+        }
+        for (index, text) in self.texts.iter().enumerate() {
+            let name = if self.texts.len() == 1 { "formula".to_owned() } else { format!("formula-{}", index + 1) };
+            add(name.clone(), Source::new(format!("<{name}>"), text), self.syntax)?;
+        }
+        if all.is_empty() {
+            let help = "give a .mcl or .mcf file, or a formula such as -f '[true*] <true> true'";
+            return Err(Diagnostic::new("there is no property to check").with_help(help).into());
+        }
+        model.refuse_unused_defines(|name| used.contains(name))?;
+        if let Some(unknown) = self.selected.iter().find(|&wanted| all.iter().all(|named| named.name != *wanted)) {
+            let help =
+                format!("the properties are: {}", Vec::from_iter(all.iter().map(|n| n.name.as_str())).join(", "));
+            return Err(Diagnostic::new(format!("no property is named `{unknown}`")).with_help(help).into());
+        }
+        all.retain(|named| self.selected.is_empty() || self.selected.contains(&named.name));
+        Ok(all)
+    }
+
+    fn syntax_of(&self, path: &Path) -> Syntax {
+        match files::format_extension(path).as_deref() {
+            Some("mcl") => Syntax::Mcl,
+            Some("mcf") => Syntax::Mcf,
+            _ => self.syntax,
+        }
+    }
+}
+
+pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
+    if args.fair {
+        let help = "state the fairness in the formula: `library fairness.mcl end_library` has INEVITABLE_IF_WEAKLY_FAIR \
+                    and INEVITABLE_IF_STRONGLY_FAIR, and standard.mcl has FAIRLY";
+        return Err(Diagnostic::new("--fair applies to `verify`, and not to `check`").with_help(help).into());
+    }
+    if args.search.strategy()? == Strategy::Compositional {
+        return Err(Diagnostic::new("--strategy compositional is not built yet for `check`").into());
+    }
+    let model = ModelOptions::load_with(&args.model, &args.model_options.to_load_options())?;
+    let named = args.formulas.load(&model)?;
+    let properties: Vec<_> = named.iter().map(|named| &named.property).collect();
+    let wanted = Wanted { witness: args.witness, shortest: args.search.literal, proof: args.evidence.is_some() };
+    let (system, checked) = attempt(&model, || on_the_fly(&model, &properties, wanted, session))?;
+    report::warn_of_unmatched_patterns(&*system, &named, &checked);
+    if let Some(path) = &args.evidence {
+        report::save_proof(path, &checked, &model, session)?;
+    }
+    Ok(report::outcome(&model, &*system, &named, &checked))
+}
+
+/// The answers, and the system whose labels and states their paths have.
+fn on_the_fly<'m>(
+    model: &'m Model,
+    properties: &[&Property],
+    wanted: Wanted,
+    session: &Session,
+) -> Result<(Box<dyn Explain + 'm>, Checked)> {
+    let system = model.system();
+    let checked = match model.source() {
+        model::Source::Flat(lts) if model.relabelling().is_identity() => {
+            check::check_lts(lts, properties, wanted, &session.limits)
+        }
+        _ => check::check(&*system, properties, wanted, &session.limits),
+    };
+    Ok((system, checked?))
+}

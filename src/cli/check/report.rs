@@ -1,0 +1,126 @@
+//! What `check` says: verdicts, evidence and warnings.
+
+use std::path::Path;
+
+use mucalc::evidence::{Culprit, Moment};
+use serde_json::{Map, Value, json};
+
+use super::Named;
+use crate::check::{self, Checked, Evidence, Finding, diagnostic};
+use crate::cli::{Outcome, Session, Verdict, note, warn};
+use crate::diagnose::{Claim, Counterexample, Explain, counted};
+use crate::lts::System;
+use crate::model::Model;
+use crate::{Diagnostic, Stop};
+
+fn verdict(finding: &Result<Finding, Stop>) -> Verdict {
+    match finding {
+        Ok(Finding { holds: true, .. }) => Verdict::Holds,
+        Ok(Finding { holds: false, .. }) => Verdict::Violated,
+        Err(_) => Verdict::Inconclusive,
+    }
+}
+
+/// The index and evidence of each property that has some, violations first.
+fn evidence(checked: &Checked) -> impl Iterator<Item = (usize, &Evidence)> {
+    [false, true].into_iter().flat_map(|holds| {
+        let findings = checked.findings.iter().enumerate();
+        findings.filter_map(move |(at, finding)| {
+            Some((at, finding.as_ref().ok().filter(|f| f.holds == holds)?.evidence.as_ref()?))
+        })
+    })
+}
+
+/// A search that ends at a violation has not met every label, so it cannot tell that one is missing.
+pub fn warn_of_unmatched_patterns(system: &dyn System, named: &[Named], checked: &Checked) {
+    let (alphabet, is_complete) = (check::alphabet(&system.labels().read()), system.knows_all_labels());
+    for (Named { property, .. }, finding) in named.iter().zip(&checked.findings) {
+        let has_stopped_early =
+            |finding: &Finding| finding.evidence.as_ref().is_some_and(|e| e.culprit.moment == Moment::Step);
+        if is_complete || finding.as_ref().is_ok_and(|finding| !has_stopped_early(finding)) {
+            let warnings = mucalc::analysis::unmatched_patterns(property, &alphabet, is_complete);
+            warnings.iter().for_each(|warning| warn(&diagnostic(warning)));
+        }
+    }
+}
+
+pub fn save_proof(path: &Path, checked: &Checked, model: &Model, session: &Session) -> Result<(), Diagnostic> {
+    let Some(proof) = evidence(checked).find_map(|(_, evidence)| evidence.proof.as_ref()) else {
+        note(format_args!(
+            "{} is not written, since nothing is violated; --witness gives evidence too",
+            path.display()
+        ));
+        return Ok(());
+    };
+    session.write(path, |out| crate::lts::aut::write(proof, model.options().hidden_label.as_deref(), out))
+}
+
+pub fn outcome(model: &Model, system: &dyn Explain, named: &[Named], checked: &Checked) -> Outcome {
+    let mut outcome = Outcome::default();
+    let width = named.iter().map(|named| named.name.chars().count()).max().unwrap_or(0);
+    let mut entries = Vec::new();
+    for (Named { name, .. }, finding) in named.iter().zip(&checked.findings) {
+        let verdict = verdict(finding);
+        let mut entry = json!({ "name": name, "verdict": verdict });
+        let mut reason = String::new();
+        if let Err(stop) = finding {
+            outcome.field("reason", stop.to_string());
+            entry["reason"] = stop.to_string().into();
+            reason = format!(": {stop}");
+        }
+        match named {
+            [_] => outcome.line(format_args!("{verdict}{reason}")),
+            _ => outcome.line(format_args!("{name:width$}  {verdict}{reason}")),
+        };
+        outcome.verdict(verdict);
+        entries.push(entry);
+    }
+    let check::Visited { states, transitions } = checked.visited;
+    outcome.line(format_args!("visited {} and {}", counted(states, "state"), counted(transitions, "transition")));
+    for (at, evidence) in evidence(checked) {
+        let run = evidence.path.to_run(system).expect("evidence is a run of the system");
+        let subject = if named.len() == 1 { "the property".to_owned() } else { format!("`{}`", named[at].name) };
+        let verb = if verdict(&checked.findings[at]) == Verdict::Holds { "holds" } else { "is violated" };
+        let counterexample = Counterexample::new(system, &run, Claim::Property(format!("{subject} {verb}")));
+        entries[at]["culprit"] = culprit_json(&evidence.culprit);
+        if named.len() > 1 {
+            entries[at]["trace"] = json!(counterexample.steps);
+            entries[at]["end"] = json!(counterexample.end);
+        }
+        outcome.counterexample(model, counterexample).line(format_args!("\n{}", culprit_text(evidence)));
+        if evidence.may_be_too_long {
+            entries[at]["shortest"] = false.into();
+            note("a limit was reached before this trace was shown to be a shortest one");
+        }
+    }
+    outcome.field("states", states).field("transitions", transitions).field("largest_states", states);
+    outcome.field("properties", entries);
+    outcome
+}
+
+fn position(culprit: &Culprit) -> String {
+    diagnostic(&culprit.part).position.map(|position| position.to_string()).unwrap_or_default()
+}
+
+fn culprit_text(Evidence { path, culprit, .. }: &Evidence) -> String {
+    let moment = match culprit.moment {
+        Moment::Step => "by the last step",
+        Moment::State if path.steps.is_empty() => "in the initial state",
+        Moment::State => "in the last state",
+        Moment::Loop => "along the loop",
+    };
+    let values = Vec::from_iter(culprit.values.iter().map(|(name, value)| format!("{name} = {value}"))).join(", ");
+    let values = if values.is_empty() { values } else { format!(", with {values}") };
+    let verb = if culprit.holds { "holds" } else { "fails" };
+    format!("this part of the formula {verb} {moment}{values}:\n  {}: {}", position(culprit), culprit.part.text)
+}
+
+fn culprit_json(culprit: &Culprit) -> Value {
+    let to_json = |value: &mucalc::Value| match value {
+        mucalc::Value::Bool(value) => json!(value),
+        mucalc::Value::Number(value) => json!(value),
+        mucalc::Value::Symbol(_) => json!(value.to_string()),
+    };
+    let values: Map<_, _> = culprit.values.iter().map(|(name, value)| (name.clone(), to_json(value))).collect();
+    json!({ "formula": culprit.part.text, "position": position(culprit), "holds": culprit.holds, "values": values })
+}
