@@ -44,6 +44,8 @@ enum Meaning {
     Instance(Instance),
     /// Data that has no value. Nobody wins it, and it is an error only where the verdict needs it.
     Undefined(Fault),
+    /// Stands for the steps from a state that has not been explored. Nobody wins it.
+    Unexplored,
 }
 
 pub(crate) struct Equation {
@@ -192,6 +194,10 @@ impl<'p> Equations<'p> {
         values
     }
 
+    pub(crate) fn unexplored(&mut self) -> Var {
+        self.intern(Meaning::Unexplored)
+    }
+
     fn intern(&mut self, meaning: Meaning) -> Var {
         Var(self.variables.insert_full(meaning).0 as u32)
     }
@@ -299,7 +305,7 @@ impl<'p> Equations<'p> {
     fn term(&self, var: Var) -> Option<&'p Term> {
         match &self.variables[var.index()] {
             Meaning::Instance(instance) => Some(&self.property.terms[instance.term]),
-            Meaning::Undefined(_) => None,
+            Meaning::Undefined(_) | Meaning::Unexplored => None,
         }
     }
 
@@ -359,7 +365,7 @@ impl<'p> Equations<'p> {
     pub(crate) fn fault(&self, var: Var) -> Option<Message> {
         match &self.variables[var.index()] {
             Meaning::Undefined(fault) => Some(self.property.text.message(fault.span, &fault.cause)),
-            Meaning::Instance(_) => None,
+            Meaning::Instance(_) | Meaning::Unexplored => None,
         }
     }
 }

@@ -42,7 +42,7 @@ pub(crate) struct Mover {
 }
 
 impl Mover {
-    /// Finds the moves from a pair, or gives `false` if they cannot be known.
+    /// Finds the moves from a pair, or gives `false` if its variable is undefined.
     pub fn generate<S>(
         &mut self,
         equations: &mut Equations<'_>,
@@ -60,10 +60,13 @@ impl Mover {
         let equation = equations.define(var);
         self.moves.clear();
         self.steps.clear();
-        if equation.is_undefined || (equation.has_steps() && !graph.steps(state, &mut self.steps)?) {
+        if equation.is_undefined {
             return Ok(false);
         }
         self.moves.extend(equation.here.iter().map(|&var| Move { label: None, var, state }));
+        if equation.has_steps() && !graph.steps(state, &mut self.steps)? {
+            self.moves.push(Move { label: None, var: equations.unexplored(), state });
+        }
         let alphabet = graph.alphabet();
         for &(label, state) in &self.steps {
             let targets = equations.after(var, label, alphabet);
@@ -82,7 +85,7 @@ struct Pair {
     /// The successor by which the owner wins.
     choice: Node,
     owner: Player,
-    /// Its moves cannot be known.
+    /// Its variable is undefined.
     is_opaque: bool,
 }
 
@@ -294,7 +297,7 @@ impl<S> Round<'_, '_, S> {
             let pair = &game.pairs[node as usize];
             let successors = if game.is_undecided(node) { game.successors(node) } else { &[] };
             has_frontier |= game.is_undecided(node) && successors.is_empty();
-            if pair.is_opaque && self.equations.equation(pair.var).is_undefined {
+            if pair.is_opaque && self.equations.fault(pair.var).is_some() {
                 undefined.get_or_insert(pair.var);
             }
             arena.moves.push(successors.iter().map(|&next| place(next, &mut nodes)));

@@ -47,7 +47,7 @@ impl Bounds {
         }
         let sweeper = Sweeper::new(equations, graph);
         let mut bounds = Self { upper: sweeper.solve(true)?, lower: None };
-        if graph.expanded() < graph.state_count() || equations.vars().any(|var| equations.equation(var).is_undefined) {
+        if graph.expanded() < graph.state_count() || equations.vars().any(|var| equations.fault(var).is_some()) {
             // An invariant needs every state, and only the search for a shortest trace asks what else holds.
             let root = equations.root;
             let is_invariant = equations.equation(root).owner == Player::Refuter
