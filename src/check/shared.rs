@@ -151,8 +151,9 @@ impl<'a> Exploration<'a> {
     fn sweep(&mut self, builder: &Builder<'_>) -> Result<()> {
         let (system, wanted, limits) = (self.system, self.wanted, self.limits);
         let alphabet = super::alphabet(&system.labels().read());
+        let (edges, offsets) = builder.rows();
         let mut graph = Arrays {
-            rows: builder.rows(),
+            rows: (offsets, edges),
             state_count: builder.state_count(),
             initial: 0,
             alphabet: &alphabet,
@@ -176,7 +177,7 @@ impl<'a> Exploration<'a> {
 fn occurring(builder: &Builder<'_>, system: &dyn System) -> Alphabet {
     let (own, mut labels) = (system.labels().read(), Labels::default());
     let mut occurs = fixedbitset::FixedBitSet::with_capacity(own.count());
-    occurs.extend(builder.rows().1.iter().map(|edge| edge.label.index()));
+    occurs.extend(builder.rows().0.iter().map(|edge| edge.label.index()));
     occurs.ones().for_each(|label| _ = labels.intern(own.text(LabelId(label as u32))));
     super::alphabet(&labels)
 }

@@ -95,11 +95,6 @@ impl<'a> Builder<'a> {
         self.engine.state(id.into())
     }
 
-    /// The offsets and edges of the expanded states, as in [`Lts::rows`].
-    pub fn rows(&self) -> (&[u32], &[Edge]) {
-        (&self.offsets, &self.edges)
-    }
-
     /// A shortest path to the state.
     pub fn path(&self, id: StateId) -> Path {
         self.engine.path(id.into())
