@@ -6,6 +6,7 @@ mod strategy;
 
 pub mod check;
 pub mod cli;
+pub mod components;
 pub mod diagnose;
 pub mod equiv;
 pub mod explore;

@@ -11,6 +11,7 @@ use crate::diagnose::Explain;
 use crate::lts::{Lts, Relabelled, Relabelling, aut};
 use crate::network::{self, Flat, Network};
 use crate::promela::Promela;
+use crate::promela::split::{Split, Watch};
 use crate::{Diagnostic, Limits, Result, Stop, files};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -133,7 +134,6 @@ impl Model {
         })?;
         refuse_foreign_options(format, options)?;
         let name = files::name(path);
-        let unbuilt = |what: &str| Err::<Loaded, _>(Diagnostic::new(format!("{name}: {what} cannot be read yet")));
         let loaded = match format {
             Format::Promela => Loaded::promela(path, options)?,
             Format::Fc2 => Loaded::network(network::fc2::read_files(path, options)?, &relabelling)?,
@@ -237,6 +237,12 @@ impl Model {
         Ok(match self.source() {
             Source::Network(flat) if self.relabelling.is_identity() => flat.network.clone(),
             Source::Network(flat) => Arc::new(Network::clone(&flat.network).relabelled(&self.relabelling)),
+            Source::Promela(promela)
+                if let Split::Parts(network, _) =
+                    promela.split(&network::name_of_file(&self.name), Watch::default(), limits)? =>
+            {
+                Arc::new(network.relabelled(&self.relabelling))
+            }
             _ => Arc::new(Network::new(network::name_of_file(&self.name), self.to_lts(limits)?.into_owned())),
         })
     }

@@ -6,7 +6,9 @@ use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
 use super::{Abort, ModelOptions, Outcome, Session, attempt};
+use crate::components::{Components, Watch};
 use crate::diagnose::counted;
+use crate::model::Format;
 use crate::network::draw::size;
 use crate::network::{Body, Component, Net, Network};
 
@@ -29,10 +31,19 @@ pub struct Args {
 
 pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let model = args.model_options.load(&args.model)?;
-    let flat = attempt(&model, || model.flat(&session.limits))?;
+    let mut outcome = Outcome::default();
+    let (flat, merges) = match attempt(&model, || Ok(model.components(Watch::default(), &session.limits)?))? {
+        Components::Parts(parts) => (parts.flat.clone(), parts.merges().to_vec()),
+        Components::Whole { reason } if model.format() == Format::Promela => {
+            outcome.field("format", model.format()).field("leaves", 1).field("merges", [&reason]);
+            outcome.line(format_args!("{} is one component: {reason}\n`explore` gives its size", model.name()));
+            return Ok(outcome);
+        }
+        Components::Whole { .. } => (attempt(&model, || model.flat(&session.limits))?, Vec::new()),
+    };
     let (network, parameters) = (&*flat.network, model.parameters());
     let labels = Vec::from_iter(flat.labels.iter().skip(1).map(|(_, text)| text.to_string()));
-    let mut outcome = Outcome::default();
+    outcome.field("merges", &merges);
     outcome.field("format", model.format()).field("leaves", flat.leaves.len()).field("vectors", flat.vectors.len());
     outcome.field("parameters", Value::from_iter(parameters.clone())).field("labels", &labels);
     if session.options.json {
@@ -47,6 +58,9 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     if flat.nodes.len() > 1 {
         let leaves = if flat.leaves.len() == 1 { "1 leaf".to_owned() } else { format!("{} leaves", flat.leaves.len()) };
         outcome.line(format_args!("\nflattened: {leaves}, {}", counted(flat.vectors.len(), "vector")));
+    }
+    for merge in &merges {
+        outcome.line(format_args!("merged {merge}"));
     }
     if !parameters.is_empty() {
         let listed = Vec::from_iter(parameters.iter().map(|(name, value)| format!("{name} = {value}")));

@@ -44,6 +44,14 @@ impl Promela {
         Ok(model)
     }
 
+    /// The same model with more locations, which change nothing in its states.
+    pub(super) fn with_program(&self, program: Program) -> Self {
+        let code = Code::compile(&program, false).expect("the same edges were compiled before");
+        let (narrating, labels) = Default::default();
+        let (slots, blank) = (self.slots.load(Relaxed).into(), self.blank.clone());
+        Self { program, code, narrating, labels, max_slots: self.max_slots, slots, blank }
+    }
+
     pub fn program(&self) -> &Program {
         &self.program
     }

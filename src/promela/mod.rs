@@ -9,6 +9,7 @@ mod layout;
 mod lower;
 pub mod ltl;
 pub mod machine;
+pub mod split;
 mod system;
 
 pub use compiled::Promela;

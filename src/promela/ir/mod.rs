@@ -261,6 +261,49 @@ impl Program {
         all
     }
 
+    /// Every part of a proctype: those of its edges, its `provided` clause and its initialisers.
+    pub fn parts_of<'a>(&'a self, id: ProctypeId, visit: &mut dyn FnMut(Part<'a>)) {
+        let proctype = &self.proctypes[id];
+        self.edges_of(id).for_each(|edge| edge.action.parts(visit));
+        let others = proctype.provided.iter().chain(proctype.locals.initial.iter().map(|set| &set.value));
+        others.for_each(|expr| expr.walk(&mut |operand| visit(Part::Read(operand))));
+    }
+
+    /// The proctypes of processes, as opposed to claims.
+    pub fn process_types(&self) -> impl Iterator<Item = ProctypeId> {
+        (0..self.proctypes.len()).filter(|&id| self.proctypes[id].role == Role::Process)
+    }
+
+    pub fn any_process_reads(&self, test: impl Fn(&Expr) -> bool) -> bool {
+        let mut found = false;
+        self.process_types()
+            .for_each(|id| self.parts_of(id, &mut |part| found |= matches!(part, Part::Read(expr) if test(expr))));
+        found
+    }
+
+    /// Whether a process looks at the control state or the locals of another.
+    pub fn has_inspection(&self) -> bool {
+        self.any_process_reads(|expr| {
+            matches!(expr, Expr::Process(..) | Expr::At { .. } | Expr::Remote { .. } | Expr::NonProgress)
+        })
+    }
+
+    /// By global, the proctypes of the processes that read or write it.
+    pub fn users_of_globals(&self) -> Vec<Vec<ProctypeId>> {
+        let mut users = vec![Vec::new(); self.globals.variables.len()];
+        for id in self.process_types() {
+            self.parts_of(id, &mut |part| {
+                if let Part::Read(Expr::Load(Place { var: Var::Global(index), .. }))
+                | Part::Write(Place { var: Var::Global(index), .. }, _) = part
+                {
+                    users[*index as usize].push(id);
+                }
+            });
+        }
+        users.iter_mut().for_each(Vec::dedup);
+        users
+    }
+
     pub fn can_exit(&self, proctype: ProctypeId) -> bool {
         self.edges_of(proctype).any(|edge| edge.action == Action::Exit)
     }

@@ -58,7 +58,7 @@ impl Move {
     }
 
     #[inline]
-    fn with_partner(self, receiver: Self) -> Self {
+    pub fn with_partner(self, receiver: Self) -> Self {
         Self(self.0 | (receiver.0 + 1) << 32)
     }
 
