@@ -143,7 +143,8 @@ fn errors_point_at_their_cause() {
         "% forall l:List(Nat). true",
         "% forall d:D. val(d == x)",
     ];
-    insta::assert_snapshot!(String::from_iter(errors.map(|text| show(text, &solve(text, &["a(1)"]).unwrap_err()))));
+    let messages = errors.map(|text| show(text, &solve(text, &["a(1)"]).unwrap_err()));
+    insta::assert_snapshot!(messages.concat());
 }
 
 #[test]

@@ -18,8 +18,11 @@ const FIRST_BUDGET: usize = 1 << 10;
 /// The builder first takes a turn after a round of this budget.
 const BUILDER_START: usize = 1 << 14;
 const GROWTH: usize = 4;
-/// For each move of the local budget, the builder may store this many words of states.
-const WORDS_PER_MOVE: usize = 64;
+/// For each move of the local budget, the builder may store this many states, of this many words in all.
+const MAX_LEAD: usize = 16;
+const WORDS_PER_MOVE: usize = 256;
+/// The ratio of known to expanded states above which the frontier counts as exploding.
+const EXPLOSION: usize = 4;
 
 /// The work on one property.
 struct Task<'p> {
@@ -91,7 +94,10 @@ impl<'a> Exploration<'a> {
             self.solve_locally(&mut on_demand, budget).map_err(|error| self.with_shortest_fault(error))?;
             if has_room && budget >= BUILDER_START && self.open_tasks().next().is_some() {
                 let running = builder.get_or_insert_with(|| Builder::new(self.system));
-                let states = budget.saturating_mul((WORDS_PER_MOVE / self.system.width()).clamp(1, 16));
+                // While the frontier explodes, the builder is far from done, and its states cost the most.
+                let is_exploding = running.state_count() > EXPLOSION * running.expanded();
+                let lead = if is_exploding { 1 } else { (WORDS_PER_MOVE / self.system.width()).clamp(1, MAX_LEAD) };
+                let states = budget.saturating_mul(lead);
                 match self.build(running, states as u64) {
                     Ok(()) if running.expanded() < running.state_count() => self.sweep(running)?,
                     Ok(()) => {

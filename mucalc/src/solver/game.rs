@@ -124,7 +124,7 @@ impl Game {
     }
 
     /// One round towards deciding `goals`, given the winners that are `known` from elsewhere. Says
-    /// whether there was anything to explore.
+    /// whether it explored or decided anything.
     pub fn search<S>(
         &mut self,
         equations: &mut Equations<'_>,
@@ -135,13 +135,15 @@ impl Game {
     ) -> Result<bool, Error<S>> {
         let start = self.mover.work;
         let goals: Vec<_> = goals.iter().map(|&(var, state)| self.node(var, state, known)).collect();
+        let open = |game: &Self| goals.iter().filter(|&&goal| game.is_undecided(goal)).count();
+        let open_before = open(self);
         let mut round = Round { game: self, equations, graph, known };
         if budget < usize::MAX {
             round.best_first(&goals, start + budget / 2)?;
         }
         round.depth_first(&goals, start.saturating_add(budget))?;
         round.solve(&goals)?;
-        Ok(self.mover.work > start)
+        Ok(self.mover.work > start || open(self) < open_before)
     }
 
     #[inline]

@@ -84,7 +84,7 @@ pub(crate) type Oracle<'a> = &'a dyn Fn(Var, State) -> Option<Player>;
 pub struct Solver {
     game: Game,
     bounds: Option<Bounds>,
-    /// The last round had nothing left to explore.
+    /// The last round made no progress, so no later one can.
     is_stuck: bool,
 }
 

@@ -29,7 +29,9 @@ impl<'a> Grammar<'a> {
             _ if token.kind == Kind::End => return fail(token.unexpected(wanted(level))),
             (_, _, b"(") => {
                 let (rest, node) = terminated(self.whole(level), expect(")")).parse(input)?;
-                return Ok((rest, Node { span: start.span_to(rest), parenthesised: true, ..node }));
+                // A message about a name points at it, even if a macro supplies the parentheses.
+                let span = if matches!(node.form, Form::Name(..)) { node.span } else { start.span_to(rest) };
+                return Ok((rest, Node { span, parenthesised: true, ..node }));
             }
             (_, _, b"true" | b"false") => (input, Form::Value(Value::Bool(token.is("true")))),
             (_, Regular, b"tau") => (input, Form::Tau),

@@ -64,10 +64,10 @@ fn a_violation_near_the_start_of_ten_to_the_thirty_states_is_found() {
     for (formula, steps, is_lasso) in [
         ("[true* . { flip !7 } . { flip !93 }] false", 2, false),
         ("[true* . { flip !50 }] mu X . (<true> true and [not { flip !0 }] X)", 3, true),
-        ("[{ flip !0 } . { flip !1 } . true*] <true* . { flip !99 }> true", 4, false),
+        ("[{ flip !0 } . { flip !1 } . { flip !2 } . true*] <true* . { flip !99 }> true", 4, false),
         ("[true*] nu X . mu Y . ([{ flip !9 }] X and [not { flip !9 }] Y)", 2, true),
     ] {
-        let path = model.check(&[formula], true, 4_000_000).findings.remove(0).unwrap().evidence.unwrap().path;
+        let path = model.check(&[formula], true, 1_000_000).findings.remove(0).unwrap().evidence.unwrap().path;
         assert_eq!((path.steps.len(), path.loop_start.is_some()), (steps, is_lasso), "{formula}");
     }
 }
