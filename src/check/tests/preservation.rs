@@ -82,7 +82,7 @@ fn common_properties_get_their_coarsest_equivalence() {
         "[true*] (<tau> true or <a> true)",
     ];
     let sharp = ["AG_A(true, AF_A(true, <a> true))", "[true*] <a> true", "[true* . b . a] false", "<a> @"];
-    let strong = ["<true> true", "[true* . a] <true> true", "[true* . not a] false", "AG(EX_TAU(true))"];
+    let strong = ["<true> true", "[true* . a] <true> true", "[true* . not a] false", "AG(EX_TAU(EF(<a> true)))"];
     let cases = [
         (&branching[..], Kept::Branching),
         (&divergent, Kept::DivBranching),
