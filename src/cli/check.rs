@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use mucalc::{Context, Property, Source, Specification, Value};
 
-use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, attempt, warn};
+use super::output::Output;
+use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, attempt, note, warn};
 use crate::check::{self, Checked, Wanted, diagnostic};
 use crate::diagnose::Explain;
 use crate::model::{self, Model};
@@ -118,14 +119,20 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     if args.search.strategy()? == Strategy::Compositional {
         return Err(Diagnostic::new("--strategy compositional is not built yet for `check`").into());
     }
+    let hidden_label = args.model_options.hidden_label.as_deref();
+    let proof_file = args.evidence.as_deref().map(|path| Output::new(path, None, hidden_label)).transpose()?;
     let model = ModelOptions::load_with(&args.model, &args.model_options.to_load_options())?;
     let named = args.formulas.load(&model)?;
     let properties: Vec<_> = named.iter().map(|named| &named.property).collect();
     let wanted = Wanted { witness: args.witness, shortest: args.search.literal, proof: args.evidence.is_some() };
     let (system, checked) = attempt(&model, || on_the_fly(&model, &properties, wanted, session))?;
     report::warn_of_unmatched_patterns(&*system, &named, &checked);
-    if let Some(path) = &args.evidence {
-        report::save_proof(path, &checked, &model, session)?;
+    match (proof_file, report::first_proof(&checked)) {
+        (Some(file), Some(proof)) => file.write_lts(session, &args.model, proof)?,
+        (Some(file), None) => {
+            note(format_args!("nothing is violated, so {} is not written; see --witness", file.path.display()))
+        }
+        (None, _) => {}
     }
     Ok(report::outcome(&model, &*system, &named, &checked))
 }

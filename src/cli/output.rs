@@ -46,7 +46,7 @@ pub struct Output<'a> {
 
 impl<'a> Output<'a> {
     /// Without `to`, the extension names the format. A name that has none, such as `-`, gets AUT.
-    fn new(path: &'a Path, to: Option<OutputFormat>, hidden_label: Option<&'a str>) -> Result<Self, Diagnostic> {
+    pub fn new(path: &'a Path, to: Option<OutputFormat>, hidden_label: Option<&'a str>) -> Result<Self, Diagnostic> {
         let format = match (to, files::format_extension(path).as_deref()) {
             (Some(format), _) => format,
             (None, None) => OutputFormat::Aut,

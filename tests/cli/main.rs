@@ -1,5 +1,6 @@
 //! Tests that run the binary as a user does. Each topic is a module.
 
+mod check;
 mod frame;
 mod simulate;
 

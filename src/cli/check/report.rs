@@ -1,17 +1,15 @@
 //! What `check` says: verdicts, evidence and warnings.
 
-use std::path::Path;
-
 use mucalc::evidence::{Culprit, Moment};
 use serde_json::{Map, Value, json};
 
 use super::Named;
+use crate::Stop;
 use crate::check::{self, Checked, Evidence, Finding, diagnostic};
-use crate::cli::{Outcome, Session, Verdict, note, warn};
+use crate::cli::{Outcome, Verdict, note, warn};
 use crate::diagnose::{Claim, Counterexample, Explain, counted};
-use crate::lts::System;
+use crate::lts::{Lts, System};
 use crate::model::Model;
-use crate::{Diagnostic, Stop};
 
 fn verdict(finding: &Result<Finding, Stop>) -> Verdict {
     match finding {
@@ -44,15 +42,8 @@ pub fn warn_of_unmatched_patterns(system: &dyn System, named: &[Named], checked:
     }
 }
 
-pub fn save_proof(path: &Path, checked: &Checked, model: &Model, session: &Session) -> Result<(), Diagnostic> {
-    let Some(proof) = evidence(checked).find_map(|(_, evidence)| evidence.proof.as_ref()) else {
-        note(format_args!(
-            "{} is not written, since nothing is violated; --witness gives evidence too",
-            path.display()
-        ));
-        return Ok(());
-    };
-    session.write(path, |out| crate::lts::aut::write(proof, model.options().hidden_label.as_deref(), out))
+pub fn first_proof(checked: &Checked) -> Option<&Lts> {
+    evidence(checked).find_map(|(_, evidence)| evidence.proof.as_ref())
 }
 
 pub fn outcome(model: &Model, system: &dyn Explain, named: &[Named], checked: &Checked) -> Outcome {

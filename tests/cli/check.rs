@@ -1,0 +1,89 @@
+//! `synvec check`.
+
+use serde_json::json;
+
+use crate::Sandbox;
+
+/// A server that may lose a request again and again, and crashes after answering the second client.
+const SERVER: &str = r#"des (0, 8, 6)
+(0, "ask(1)", 1)
+(0, "ask(2)", 2)
+(1, tau, 3)
+(3, "retry", 1)
+(1, "answer(1)", 0)
+(2, "answer(2)", 4)
+(4, "ask(1)", 1)
+(4, "crash", 5)
+"#;
+
+const PROPERTIES: &str = r#"library standard.mcl, fairness.mcl, mine.mcl end_library
+property ordered = NOT_1_BEFORE_2 ('answer.*', 'ask.*') end_property
+property alive = [true*] <true> true end_property
+property answered = forall k:nat among { 1 ... n } . ANSWERED (k) end_property
+property "fairly answered" = [true* . "ask(1)"] INEVITABLE_IF_STRONGLY_FAIR ("answer(1)", "answer(1)") end_property
+"#;
+
+fn sandbox() -> Sandbox {
+    let mine = "macro ANSWERED (K) = AFTER_1_INEVITABLE_2 ({ ask !K }, { answer !K }) end_macro";
+    Sandbox::with(&[("server.aut", SERVER), ("all.mcl", PROPERTIES), ("mine.mcl", mine)])
+}
+
+#[test]
+fn several_properties_give_a_table_and_their_evidence() {
+    let sandbox = sandbox();
+    insta::assert_snapshot!(sandbox.run(&["check", "server.aut", "all.mcl", "-D", "n=2"]).exits(1).stdout);
+    let result = sandbox.json(&["check", "server.aut", "all.mcl", "-D", "n=2"], 1);
+    assert_eq!(result["trace"].as_array().unwrap().len(), 3);
+    assert_eq!(result["properties"][2]["culprit"]["values"], json!({ "k": 1 }));
+    sandbox.run(&["check", "server.aut", "all.mcl", "-D", "n=2", "--property", "ordered"]).exits(0);
+}
+
+#[test]
+fn a_lasso_replays_and_a_proof_has_the_same_verdict() {
+    let sandbox = sandbox();
+    let formula = "[true* . 'ask.*'] mu X . [not 'answer.*'] X";
+    let result = sandbox.json(&["check", "server.aut", "-f", formula, "--trace", "t.json", "--evidence", "e.aut"], 1);
+    assert_eq!(result["end"], json!({ "kind": "loop", "start": 1 }));
+    sandbox.run(&["simulate", "server.aut", "--replay", "t.json"]).exits(0);
+    assert_eq!(sandbox.json(&["check", "e.aut", "-f", formula], 1)["transitions"], 3);
+    sandbox.run(&["check", "server.aut", "-f", formula, "--evidence", "e.svg"]).exits(1);
+    assert!(sandbox.read("e.svg").contains("retry"));
+}
+
+#[test]
+fn a_witness_is_given_on_request() {
+    let sandbox = sandbox();
+    let args = ["check", "server.aut", "--hide", "ask.*", "--syntax", "mcf", "-f", "<true*.crash>true"];
+    assert!(sandbox.json(&args, 0).get("trace").is_none());
+    let trace = sandbox.json(&[&args[..], &["--witness"]].concat(), 0)["trace"].take();
+    assert_eq!(
+        Vec::from_iter(trace.as_array().unwrap().iter().map(|step| &step["label"])),
+        ["tau", "answer(2)", "crash"]
+    );
+}
+
+#[test]
+fn a_typo_gets_the_nearest_label() {
+    let stderr = sandbox().run(&["check", "server.aut", "-f", "[true* . \"crahs\"] false"]).exits(0).stderr;
+    assert!(stderr.contains("matches no label") && stderr.contains("\"crash\""), "{stderr}");
+}
+
+#[test]
+fn bad_input_is_refused() {
+    let sandbox = sandbox();
+    sandbox.write("bad.mcl", "\u{feff}(* é *)\r\nmacro M (P) = not P end_macro\r\nnu X . M (X)\r\n");
+    let refused = |args: &[&str], text| sandbox.run(&[&["check", "server.aut"], args].concat()).is_refused_with(text);
+    refused(&["bad.mcl"], "bad.mcl:3:11: `X` is under an odd number of negations");
+    refused(&[], "no property");
+    refused(&["all.mcl"], "-D n=VALUE");
+    refused(&["all.mcl", "-D", "n=1", "--property", "live"], "ordered, alive");
+    refused(&["-f", "true", "-D", "n=1"], "nothing uses the parameter `n`");
+    refused(&["-f", "true", "--fair"], "INEVITABLE_IF_WEAKLY_FAIR");
+    refused(&["-f", "false", "--evidence", "e.png"], ".png");
+}
+
+#[test]
+fn endless_data_is_inconclusive() {
+    let args = ["check", "server.aut", "-f", "nu Y (c:nat := 0) . [true] Y (c + 1)", "--timeout", "0.1"];
+    assert_eq!(sandbox().json(&args, 3)["verdict"], "inconclusive");
+}
