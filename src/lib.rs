@@ -4,6 +4,7 @@ mod error;
 mod limits;
 mod strategy;
 
+pub mod abstraction;
 pub mod check;
 pub mod cli;
 pub mod components;

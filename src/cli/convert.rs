@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use formats::drawing::MAX_SVG_NODES;
 
-use super::{Abort, ModelOptions, Outcome, Output, OutputFormat, OutputOptions, Session, attempt, note};
+use super::{
+    Abort, AbstractOptions, ModelOptions, Outcome, Output, OutputFormat, OutputOptions, Session, attempt, note,
+};
 use crate::diagnose::counted;
 use crate::lts::Lts;
 use crate::model::{Format, Model, Source};
@@ -36,18 +38,20 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     net: Option<String>,
     #[command(flatten)]
+    abstraction: AbstractOptions,
+    #[command(flatten)]
     model_options: ModelOptions,
 }
 
 pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let output = args.output.target(&args.model_options)?.expect("it is required");
-    let model = args.model_options.load(&args.model)?;
+    let mut outcome = Outcome::default();
+    let model = args.abstraction.load(&args.model_options, &args.model, session, &mut outcome)?;
     let is_picture = matches!(output.format, OutputFormat::Dot | OutputFormat::Svg);
     if model.format() == Format::Promela && !is_picture {
         note("the output has the steps of the model, but not its assertions, end labels or claims");
     }
     let view = args.view.or((output.format == OutputFormat::Aut).then_some(View::Lts));
-    let mut outcome = Outcome::default();
     let mut describe = |lts: &Lts| {
         outcome.field("states", lts.state_count()).field("transitions", lts.transition_count());
         outcome.line(format_args!("wrote {}: {}", output.path.display(), size(lts)));

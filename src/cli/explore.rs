@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Abort, ModelOptions, Outcome, OutputOptions, SearchOptions, Session, attempt};
+use super::{Abort, AbstractOptions, ModelOptions, Outcome, OutputOptions, SearchOptions, Session, attempt};
 use crate::diagnose::counted;
 use crate::explore::{self, Counts};
 use crate::{Diagnostic, Strategy};
@@ -13,6 +13,8 @@ pub struct Args {
     model: PathBuf,
     #[command(flatten)]
     output: OutputOptions,
+    #[command(flatten)]
+    abstraction: AbstractOptions,
     #[command(flatten)]
     model_options: ModelOptions,
     #[command(flatten)]
@@ -25,7 +27,8 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
         return Err(refusal.with_help("`minimize` composes, and gives the least LTS").into());
     }
     let output = args.output.target(&args.model_options)?;
-    let model = args.model_options.load(&args.model)?;
+    let mut outcome = Outcome::default();
+    let model = args.abstraction.load(&args.model_options, &args.model, session, &mut outcome)?;
     let counts = match output {
         None => attempt(&model, || Ok(explore::count(&*model.system(), &session.limits)?))?,
         Some(output) => {
@@ -36,7 +39,6 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
         }
     };
     let Counts { states, transitions, deadlocks } = counts;
-    let mut outcome = Outcome::default();
     outcome.field("states", states).field("transitions", transitions).field("deadlocks", deadlocks);
     let (states, transitions) = (counted(states, "state"), counted(transitions, "transition"));
     outcome.line(format_args!("{states}, {transitions}, {} without a successor", counted(deadlocks, "state")));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::{Abort, ModelOptions, Outcome, OutputOptions, SearchOptions, Session, attempt};
+use super::{Abort, AbstractOptions, ModelOptions, Outcome, OutputOptions, SearchOptions, Session, attempt};
 use crate::diagnose::counted;
 use crate::equiv::{self, Equivalence, Minimized};
 use crate::{Diagnostic, Strategy};
@@ -20,6 +20,8 @@ pub struct Args {
     /// Write the class of each state, as CSV
     #[arg(long, value_name = "FILE")]
     classes: Option<PathBuf>,
+    #[command(flatten)]
+    abstraction: AbstractOptions,
     #[command(flatten)]
     model_options: ModelOptions,
     #[command(flatten)]
@@ -38,7 +40,8 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
         return Err(Diagnostic::new(cause).into());
     }
     let output = args.output.target(&args.model_options)?;
-    let lts = match args.model_options.load(&args.model)?.into_flat() {
+    let mut outcome = Outcome::default();
+    let lts = match args.abstraction.load(&args.model_options, &args.model, session, &mut outcome)?.into_flat() {
         Ok(lts) => lts,
         Err(model) => attempt(&model, || Ok(model.to_lts(&session.limits)?.into_owned()))?,
     };
@@ -60,7 +63,6 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     }
     let size =
         |(states, transitions)| format!("{} and {}", counted(states, "state"), counted(transitions, "transition"));
-    let mut outcome = Outcome::default();
     outcome.field("equivalence", equivalence.to_string()).field("states", after.0).field("transitions", after.1);
     outcome.field("largest_states", before.0.max(after.0)).field("reduce_seconds", seconds);
     outcome.line(format_args!("{equivalence}: {}, from {}", size(after), size(before)));

@@ -7,6 +7,8 @@ mod explain;
 mod flat;
 mod hierarchy;
 mod product;
+#[cfg(test)]
+mod tests;
 mod vectors;
 mod warnings;
 

@@ -2,6 +2,8 @@
 
 mod check;
 mod frame;
+mod networks;
+mod philosophers;
 mod simulate;
 
 use std::io::Write;

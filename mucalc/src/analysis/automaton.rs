@@ -1,5 +1,6 @@
 //! A regular formula on its own, and its automaton over a model's labels.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -15,6 +16,8 @@ const MAX_STATES: usize = 1 << 16;
 pub struct RegularFormula {
     property: Property,
     pub warnings: Vec<Message>,
+    /// The constants of the [`Context`] that it uses.
+    pub used_constants: BTreeSet<String>,
 }
 
 /// A nondeterministic automaton without empty moves. It starts in state 0.
@@ -28,12 +31,12 @@ pub struct Automaton {
 impl RegularFormula {
     /// Reads an `R` of MCL, which may follow macros and `library` lines.
     pub fn parse(source: &Arc<Source>, context: &Context) -> Result<Self, Message> {
-        let Specification { mut properties, warnings, .. } =
+        let Specification { mut properties, warnings, used_constants } =
             Specification::parse_at(Level::Regular, source, Syntax::Mcl, context)?;
         let property = properties.swap_remove(0);
         match properties.first() {
             Some(other) => Err(other.text.message(other.whole.span, "expected one regular formula")),
-            None => Ok(Self { property, warnings }),
+            None => Ok(Self { property, warnings, used_constants }),
         }
     }
 
