@@ -1,6 +1,7 @@
 //! The command line. Each command is one file with `Args` and `run`, and one line in each list here.
 
 mod abstraction;
+mod allocator;
 mod options;
 mod outcome;
 mod output;
@@ -21,6 +22,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 pub use abstraction::AbstractOptions;
+pub use allocator::Allocator;
 pub use options::{CommonOptions, ModelOptions, SearchOptions, parse_define};
 pub use outcome::{Abort, Outcome, Verdict};
 pub use output::{Output, OutputFormat, OutputOptions};

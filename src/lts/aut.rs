@@ -129,13 +129,13 @@ fn write_with(lts: &Lts, hidden: Vec<u8>, out: &mut dyn Write) -> io::Result<()>
     }
     let (offsets, edges) = lts.rows();
     let header = Header { initial: lts.initial(), transitions: edges.len() as u32, states: lts.state_count() as u32 };
-    aut::write(out, header, |mut range, printer| {
+    aut::write(out, header, &spellings, |mut range, printer| {
         let mut state = offsets.partition_point(|&offset| offset <= range.start) - 1;
         while !range.is_empty() {
             let end = offsets[state + 1].min(range.end);
             printer.source(state as StateId);
             for edge in &edges[range.start as usize..end as usize] {
-                printer.transition(&spellings[edge.label.index()], edge.target);
+                printer.transition(edge.label.index(), edge.target);
             }
             (range.start, state) = (end, state + 1);
         }

@@ -2,6 +2,7 @@
 //!
 //! Files are streamed in blocks, which are parsed or printed in parallel, so the text is never in memory whole.
 
+mod digits;
 mod pipeline;
 mod read;
 mod syntax;

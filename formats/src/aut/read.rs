@@ -10,7 +10,7 @@ use super::syntax::{self, Fault};
 use super::{Header, pipeline};
 use crate::Diagnostic;
 
-const BLOCK_BYTES: usize = 1 << 17;
+const BLOCK_BYTES: usize = 1 << 16;
 const MAX_LINE_BYTES: usize = 1 << 24;
 
 /// Some consecutive transitions of a file.
@@ -87,9 +87,35 @@ impl<R: Read> Lines<'_, R> {
     }
 }
 
+/// The labels of a block, behind a cache that compares most of them in a few words.
+struct Spellings<'a> {
+    all: IndexSet<&'a [u8], FxBuildHasher>,
+    /// The first and last bytes of a label, its length and its index.
+    recent: [([u64; 2], u32, u32); 256],
+}
+
+impl<'a> Spellings<'a> {
+    #[inline(always)]
+    fn index(&mut self, label: &'a [u8]) -> u32 {
+        let ends = match (label.first_chunk().zip(label.last_chunk()), label.first_chunk().zip(label.last_chunk())) {
+            (Some((&first, &last)), _) => [u64::from_le_bytes(first), u64::from_le_bytes(last)],
+            (_, Some((&first, &last))) => [u32::from_le_bytes(first).into(), u32::from_le_bytes(last).into()],
+            _ => [label.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)), 0],
+        };
+        let hash = (ends[0].wrapping_mul(0x9E37_79B9_7F4A_7C15) ^ ends[1]).wrapping_mul(0xD6E8_FEB8_6659_FD93);
+        let (known, length, index) = &mut self.recent[(hash >> 56) as usize];
+        // No label is empty, and one of up to 16 bytes is all in its ends.
+        if (*known, *length) != (ends, label.len() as u32) || (label.len() > 16 && self.all[*index as usize] != label) {
+            (*known, *length, *index) = (ends, label.len() as u32, self.all.insert_full(label).0 as u32);
+        }
+        *index
+    }
+}
+
 fn parse(text: &[u8], states: u32) -> Result<Block, Fault<'_>> {
-    let mut block = Block { steps: Vec::with_capacity(text.len() / 12), ..Block::default() };
-    let mut labels = IndexSet::<&[u8], FxBuildHasher>::default();
+    let [runs, steps] = [(); 2].map(|()| Vec::with_capacity(text.len() / 12));
+    let mut block = Block { runs, steps, ..Block::default() };
+    let mut labels = Spellings { all: IndexSet::default(), recent: [Default::default(); 256] };
     let (mut start, mut last_source) = (0, None);
     for end in memchr::memchr_iter(b'\n', text).chain((!text.ends_with(b"\n")).then_some(text.len())) {
         let line = &text[start..end];
@@ -103,10 +129,9 @@ fn parse(text: &[u8], states: u32) -> Result<Block, Fault<'_>> {
         if last_source.replace(transition.source) != Some(transition.source) {
             block.runs.push((transition.source, block.steps.len() as u32));
         }
-        let label = labels.get_index_of(transition.label).unwrap_or_else(|| labels.insert_full(transition.label).0);
-        block.steps.push((label as u32, transition.target));
+        block.steps.push((labels.index(transition.label), transition.target));
     }
-    block.labels = labels.into_iter().map(BString::from).collect();
+    block.labels = labels.all.into_iter().map(BString::from).collect();
     Ok(block)
 }
 

@@ -7,7 +7,7 @@ use nom::character::complete::{digit1, multispace0};
 use nom::combinator::eof;
 use nom::sequence::delimited;
 
-use super::Header;
+use super::{Header, digits};
 
 /// What is wrong with a line, and the part of it that is to blame.
 pub(super) struct Fault<'a> {
@@ -93,27 +93,14 @@ pub(super) fn transition(line: &[u8], states: u32) -> Result<Transition<'_>, Fau
 }
 
 /// The same as [`transition`] for a line as tools print it, several times as fast. Any other line gives `None`.
-#[inline]
+#[inline(always)]
 pub(super) fn plain_transition(line: &[u8], states: u32) -> Option<Transition<'_>> {
-    let ([b'(', rest @ .., b')'] | [b'(', rest @ .., b')', b'\r']) = line else { return None };
-    let (mut rest, mut source, mut target, mut unit) = (rest, 0, 0, 1);
-    while let [digit @ b'0'..=b'9', after @ ..] = rest
-        && source < u64::from(states)
-    {
-        (rest, source) = (after, source * 10 + u64::from(digit - b'0'));
-    }
-    while let [before @ .., digit @ b'0'..=b'9'] = rest
-        && unit < 1 << 32
-    {
-        (rest, target, unit) = (before, target + unit * u64::from(digit - b'0'), unit * 10);
-    }
-    let ([b',', b' ', label @ .., b',', b' '] | [b',', label @ .., b',']) = rest else { return None };
-    let is_plain = matches!(label, [b'"', .., b'"']) && line[1] != b',' && unit > 1;
-    (is_plain && source.max(target) < u64::from(states)).then_some(Transition {
-        source: source as u32,
-        label,
-        target: target as u32,
-    })
+    let ([b'(', inner @ .., b')'] | [b'(', inner @ .., b')', b'\r']) = line else { return None };
+    let (source, before) = digits::leading(*line[1..].first_chunk()?)?;
+    let (target, after) = digits::trailing(*line[..=inner.len()].last_chunk()?)?;
+    let middle = inner.get(before..inner.len() - after)?;
+    let ([b',', b' ', label @ .., b',', b' '] | [b',', label @ .., b',']) = middle else { return None };
+    (matches!(label, [b'"', .., b'"']) && source.max(target) < states).then_some(Transition { source, label, target })
 }
 
 #[cfg(test)]

@@ -3,46 +3,74 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use super::{Header, pipeline};
+use super::{Header, digits, pipeline};
 
-const BLOCK_TRANSITIONS: u32 = 1 << 13;
+const BLOCK_TRANSITIONS: u32 = 1 << 11;
+/// Text is copied in pieces of this size, and the excess is dropped. That needs no call and few branches.
+const PIECE: usize = 16;
 
-/// Prints the lines of one block.
-pub struct Printer {
-    text: Vec<u8>,
-    /// The start of each line from the current state: `(12,`.
-    opening: Vec<u8>,
-    digits: itoa::Buffer,
+/// A label between its commas, padded to whole pieces.
+struct Middle {
+    pieces: Vec<[u8; PIECE]>,
+    length: usize,
 }
 
-impl Printer {
+impl Middle {
+    fn new(label: &[u8]) -> Self {
+        let text = [b",", label, b",", &[0; PIECE - 1]].concat();
+        Self { pieces: text.as_chunks().0.to_vec(), length: label.len() + 2 }
+    }
+}
+
+/// Prints the lines of one block.
+pub struct Printer<'a> {
+    text: Vec<u8>,
+    middles: &'a [Middle],
+    /// The start of each line from the current state, `(12`, and its length.
+    opening: (u128, usize),
+}
+
+impl Printer<'_> {
     /// Sets the source of the transitions that follow.
     #[inline]
     pub fn source(&mut self, state: u32) {
-        self.opening.truncate(1);
-        self.opening.extend_from_slice(self.digits.format(state).as_bytes());
-        self.opening.push(b',');
+        let (digits, length) = digits::spell(state);
+        self.opening = (digits << 8 | u128::from(b'('), length + 1);
     }
 
-    /// `label` is printed as it is, so it brings its own quotes.
-    #[inline]
-    pub fn transition(&mut self, label: &[u8], target: u32) {
-        self.text.extend_from_slice(&self.opening);
-        self.text.extend_from_slice(label);
-        self.text.push(b',');
-        self.text.extend_from_slice(self.digits.format(target).as_bytes());
+    /// `label` is an index into the labels that [`write`] was given.
+    #[inline(always)]
+    pub fn transition(&mut self, label: usize, target: u32) {
+        self.put(self.opening);
+        let middle = &self.middles[label];
+        let end = self.text.len() + middle.length;
+        middle.pieces.iter().for_each(|piece| self.text.extend_from_slice(piece));
+        self.text.truncate(end);
+        self.put(digits::spell(target));
         self.text.extend_from_slice(b")\n");
+    }
+
+    #[inline(always)]
+    fn put(&mut self, (piece, length): (u128, usize)) {
+        self.text.extend_from_slice(&piece.to_le_bytes());
+        self.text.truncate(self.text.len() - PIECE + length);
     }
 }
 
 /// Writes `header`, and then what `print` gives for each range of the transitions' indices.
-pub fn write(out: &mut dyn Write, header: Header, print: impl Fn(Range<u32>, &mut Printer) + Sync) -> io::Result<()> {
+/// The `labels` are printed as they are, so they bring their own quotes.
+pub fn write(
+    out: &mut dyn Write,
+    header: Header,
+    labels: &[Vec<u8>],
+    print: impl Fn(Range<u32>, &mut Printer<'_>) + Sync,
+) -> io::Result<()> {
     let Header { initial, transitions, states } = header;
     writeln!(out, "des ({initial},{transitions},{states})")?;
+    let middles = &Vec::from_iter(labels.iter().map(|label| Middle::new(label)));
     let block = |start: u32| {
         let range = start..start.saturating_add(BLOCK_TRANSITIONS).min(transitions);
-        let text = Vec::with_capacity(32 * range.len());
-        let mut printer = Printer { text, opening: vec![b'('], digits: itoa::Buffer::new() };
+        let mut printer = Printer { text: Vec::with_capacity(40 * range.len()), middles, opening: (0, 0) };
         print(range, &mut printer);
         printer.text
     };

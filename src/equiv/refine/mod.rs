@@ -40,8 +40,9 @@ impl Partition {
 }
 
 pub(super) fn refine(lts: &Lts, hidden: Hidden, start: Partition, limits: &Limits) -> Result<Partition, Stop> {
+    let hidden = if hidden == Hidden::Inert && lts.has_hidden_step() { hidden } else { Hidden::Letter };
     let mut rounds = Rounds::new(lts, hidden, start, limits)?;
-    while rounds.advance()? {
+    while rounds.hurry()? {
         if rounds.is_wasteful() {
             return splitter::refine(lts, hidden, rounds.into_partition(), limits);
         }

@@ -3,6 +3,8 @@
 //! When a block splits, its largest part keeps the number and the others *move*. A state is *dirty* if it has an
 //! edge into a state that moved, or an inert path to such an edge.
 
+use std::ops::Range;
+
 use fixedbitset::FixedBitSet;
 
 use super::predecessors::Predecessors;
@@ -19,6 +21,9 @@ const FREE_SWEEPS: usize = 16;
 /// Each state that has to move pays for the signatures of this many average states. A state has to move only to a
 /// block of half the size, so the payments come to O(m log n).
 const SIGNATURES_PER_MOVE: usize = 32;
+/// A hurried round applies its splits up to this many times, after at least [`MIN_BATCH`] states each time.
+const BATCHES: usize = 32;
+const MIN_BATCH: usize = if cfg!(test) { 4 } else { 1 << 13 };
 
 #[derive(Clone, Copy)]
 struct Block {
@@ -88,8 +93,35 @@ impl<'a> Rounds<'a> {
         })
     }
 
-    /// Does one round, and tells whether there may be more to do.
+    /// Does one round, and tells whether there may be more to do. Each signature is of the blocks before the round.
     pub fn advance(&mut self) -> Result<bool, Stop> {
+        self.round(1)
+    }
+
+    /// As [`Self::advance`], but later signatures see the earlier splits of the round, so fewer rounds are needed.
+    pub fn hurry(&mut self) -> Result<bool, Stop> {
+        self.follow_chain();
+        self.round(BATCHES)
+    }
+
+    /// Does the rounds that have one dirty state, which then leaves its block, without their bookkeeping.
+    fn follow_chain(&mut self) {
+        let (Some(predecessors), Some([moved])) = (&self.predecessors, self.moved.as_deref_mut()) else { return };
+        while let &[state] = predecessors.observed(*moved)
+            && predecessors.silent(*moved).is_empty()
+            && predecessors.silent(state).is_empty()
+            && let parent = self.block_of[state as usize]
+            && let Block { size: size @ 2.., .. } = &mut self.blocks[parent as usize]
+        {
+            *size -= 1;
+            self.unsettled -= 1 + usize::from(*size == 1);
+            self.block_of[state as usize] = self.blocks.len() as u32;
+            self.blocks.push(Block { size: 1, parent, scratch: 0 });
+            *moved = state;
+        }
+    }
+
+    fn round(&mut self, batches: usize) -> Result<bool, Stop> {
         let work_before = self.work;
         self.marked.clear();
         let last_moved = self.moved.take();
@@ -102,13 +134,23 @@ impl<'a> Rounds<'a> {
         }
         let mut moved = last_moved.unwrap_or_default();
         moved.clear();
-        if !self.marked.is_empty() {
-            self.group_by_block();
-            self.classes.resize(self.dirty.len(), CLEAN);
-            let Self { lts, hidden, block_of, dirty, places, .. } = self;
-            let sweep = Sweep { lts, hidden: *hidden, blocks: block_of, dirty, places };
-            self.work += dirty.len() + sweep.classify(&self.tasks, &mut self.classes, &mut self.signatures);
-            self.split_blocks(&mut moved);
+        self.group_by_block();
+        self.classes.resize(self.dirty.len(), CLEAN);
+        let batch = (self.dirty.len() / batches).max(if batches > 1 { MIN_BATCH } else { 0 });
+        let may_scan = (self.dirty.len() + self.excess_moves) * SCAN_SHARE >= self.lts.state_count();
+        let (mut done, mut must_scan) = (0, false);
+        while let rest @ [first, ..] = &self.tasks[done..] {
+            let tasks = &rest[..rest.partition_point(|task| task.span().start < first.span().start + batch)];
+            let classes = &mut self.classes[first.span().start..tasks[tasks.len() - 1].span().end];
+            let (lts, hidden) = (self.lts, self.hidden);
+            let sweep = Sweep { lts, hidden, blocks: &self.block_of, dirty: &self.dirty, places: &self.places };
+            self.work += classes.len() + sweep.classify(tasks, classes, &mut self.signatures);
+            let tasks = done..done + tasks.len();
+            done = tasks.end;
+            must_scan |= self.split_blocks(tasks, may_scan, &mut moved);
+        }
+        if must_scan {
+            self.move_clean_parts(&mut moved);
         }
         if self.predecessors.is_some() {
             self.marked.iter().for_each(|&state| self.is_marked.remove(state as usize));
@@ -228,10 +270,10 @@ impl<'a> Rounds<'a> {
 
     /// Gives each class its block. Blocks do not list their states, so a clean part can move only by a scan of
     /// all states. Until enough work has been done to pay for one, it stays even if it is not the largest.
-    fn split_blocks(&mut self, moved: &mut Vec<StateId>) {
-        let may_scan = (self.dirty.len() + self.excess_moves) * SCAN_SHARE >= self.lts.state_count();
+    /// Tells whether one is to move.
+    fn split_blocks(&mut self, tasks: Range<usize>, may_scan: bool, moved: &mut Vec<StateId>) -> bool {
         let mut must_scan = false;
-        for task in &self.tasks {
+        for task in &self.tasks[tasks] {
             let (classes, parts) = (&self.classes[task.span()], &mut self.parts);
             let block = &mut self.blocks[task.block as usize];
             block.scratch = 0;
@@ -272,9 +314,7 @@ impl<'a> Rounds<'a> {
                 must_scan = true;
             }
         }
-        if must_scan {
-            self.move_clean_parts(moved);
-        }
+        must_scan
     }
 
     /// Moves the clean states of each block whose scratch names a new block for them.

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
+use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
 use super::Hidden;
@@ -22,6 +23,7 @@ pub(super) const CLEAN: u32 = 0;
 const PARALLEL_STATES: usize = 1 << 10;
 /// How many states ahead a row is fetched.
 const LOOKAHEAD: usize = 8;
+const SHORT_ROW: usize = 16;
 
 /// One item of a signature. Inert steps sort first, and among them the latest class.
 type Item = u64;
@@ -72,9 +74,39 @@ impl Sweep<'_> {
                 *alone = 1;
                 0
             }
+            classes if self.is_worth_sharing(classes.len()) => self.classify_in_pieces(task, classes, scratch),
             classes => self.classify_block(task, classes, scratch),
         };
         tasks.iter().map(each).sum()
+    }
+
+    /// Whether a block is too large to leave to one thread, and has no inert steps to order its states.
+    fn is_worth_sharing(&self, states: usize) -> bool {
+        self.hidden == Hidden::Letter
+            && states > 8 * PARALLEL_STATES
+            && states * rayon::current_num_threads() > self.dirty.len()
+    }
+
+    /// Classifies pieces of one block on their own, and then merges their signatures.
+    fn classify_in_pieces(&self, task: &Task, classes: &mut [u32], merged: &mut Signatures) -> usize {
+        let length = classes.len().div_ceil(rayon::current_num_threads()).max(4 * PARALLEL_STATES);
+        let piece = |(index, classes): (usize, &mut [u32])| {
+            let (start, mut signatures) = (task.span.start + (index * length) as u32, Signatures::default());
+            let task = Task { block: task.block, span: start..start + classes.len() as u32 };
+            (self.classify_block(&task, classes, &mut signatures), signatures)
+        };
+        let (work, pieces): (Vec<_>, Vec<_>) = classes.par_chunks_mut(length).enumerate().map(piece).unzip();
+        let mut pieces = pieces.into_iter();
+        *merged = pieces.next().expect("a block has a state");
+        for (piece, classes) in pieces.zip(classes[length..].chunks_mut(length)) {
+            let merge = |class| {
+                of_class(&piece.items, &piece.ends, class).clone_into(&mut merged.draft);
+                merged.intern()
+            };
+            let numbers = Vec::from_iter((1..piece.ends.len() as u32).map(merge));
+            classes.iter_mut().for_each(|class| *class = numbers[*class as usize - 1]);
+        }
+        work.into_iter().sum()
     }
 
     fn classify_block(&self, task: &Task, classes: &mut [u32], signatures: &mut Signatures) -> usize {
@@ -85,15 +117,16 @@ impl Sweep<'_> {
             if let Some(ahead) = self.dirty.get(first + at + LOOKAHEAD..=first + at + 2 * LOOKAHEAD) {
                 prefetch(&offsets[ahead[LOOKAHEAD] as usize]);
                 let row = offsets[ahead[0] as usize] as usize;
-                all_edges.get(row).into_iter().chain(all_edges.get(row + 7)).for_each(prefetch);
+                all_edges.get(row).inspect(|edge| prefetch(*edge));
+                all_edges.get(row + 8).inspect(|edge| prefetch(*edge));
             }
             let edges = self.lts.edges(state);
             work += edges.len();
             let draft = &mut signatures.draft;
             draft.clear();
-            draft.extend(edges.iter().map(|edge| {
+            for edge in edges {
                 let block = self.blocks[edge.target as usize];
-                if self.hidden == Hidden::Letter || !edge.label.is_tau() || block != task.block {
+                draft.push(if self.hidden == Hidden::Letter || !edge.label.is_tau() || block != task.block {
                     FIRST_OBSERVED + (Item::from(edge.label.0) << 32 | Item::from(block))
                 } else if edge.target == state {
                     DIVERGENCE
@@ -101,12 +134,9 @@ impl Sweep<'_> {
                     let place = (self.places[edge.target as usize] as usize).wrapping_sub(first);
                     let is_dirty = place < at && self.dirty[first + place] == edge.target;
                     Item::from(!if is_dirty { classes[place] } else { CLEAN })
-                }
-            }));
-            if !draft.is_sorted_by(|a, b| a < b) {
-                draft.sort_unstable();
-                draft.dedup();
+                });
             }
+            sort_and_dedup(draft);
             classes[at] = signatures.absorber().unwrap_or_else(|| signatures.intern());
         }
         work
@@ -146,7 +176,7 @@ impl Signatures {
             .then_some(class)
     }
 
-    #[inline]
+    #[inline(always)]
     fn intern(&mut self) -> u32 {
         let Self { draft, items, ends, table } = self;
         let hash =
@@ -164,6 +194,31 @@ impl Signatures {
             }
         }
     }
+}
+
+/// The order of a short row is too random for a sort that branches on it.
+#[inline(always)]
+fn sort_and_dedup(items: &mut Vec<Item>) {
+    if items.windows(2).fold(true, |is_sorted, pair| is_sorted & (pair[0] < pair[1])) {
+        return;
+    } else if items.len() > SHORT_ROW {
+        items.sort_unstable();
+    } else {
+        for end in 1..items.len() {
+            let mut greatest = items[end];
+            for item in &mut items[..end] {
+                (*item, greatest) = (greatest.min(*item), greatest.max(*item));
+            }
+            items[end] = greatest;
+        }
+    }
+    let (mut last, mut previous) = (0, items[0]);
+    for at in 1..items.len() {
+        let item = items[at];
+        last += usize::from(item != previous);
+        (items[last], previous) = (item, item);
+    }
+    items.truncate(last + 1);
 }
 
 #[inline]

@@ -1,0 +1,47 @@
+//! The system's allocator, with huge pages for large arrays.
+//!
+//! A page fault costs about as much as the work on the page's content, and random access to a large array misses
+//! the TLB. Most Linux systems give huge pages only on request.
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+pub struct Allocator;
+
+/// Asks for huge pages behind a block that can hold one. A refusal does no harm.
+fn advise(block: *mut u8, size: usize) -> *mut u8 {
+    #[cfg(target_os = "linux")]
+    if size >= 2 << 20 && !block.is_null() {
+        // SAFETY: `sysconf` has no preconditions. The advice covers just the pages that the block lies in, which
+        // are mapped, and it changes none of their content.
+        unsafe {
+            let offset = block.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            libc::madvise(block.wrapping_sub(offset).cast(), offset + size, libc::MADV_HUGEPAGE);
+        }
+    }
+    let _ = size;
+    block
+}
+
+// SAFETY: each call goes to `System` unchanged, and its result comes back unchanged.
+unsafe impl GlobalAlloc for Allocator {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller keeps the contract of `alloc`.
+        advise(unsafe { System.alloc(layout) }, layout.size())
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller keeps the contract of `alloc_zeroed`.
+        advise(unsafe { System.alloc_zeroed(layout) }, layout.size())
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: the caller keeps the contract of `realloc`.
+        advise(unsafe { System.realloc(block, layout, size) }, size)
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the caller keeps the contract of `dealloc`.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
