@@ -1,5 +1,6 @@
 //! Each relation against its definition, and each reason against the systems that it is about.
 
+mod formulas;
 pub(super) mod naive;
 pub(super) mod samples;
 
@@ -143,7 +144,8 @@ fn comparisons_follow_the_definitions_and_their_reasons_are_true() {
                             assert_eq!(trace.run(&lts.as_system(), &limits).unwrap().is_some(), expected, "{case}");
                         }
                     }
-                    Some(Reason::Formula(_side, _formula)) => {
+                    Some(Reason::Formula(side, formula)) => {
+ assert!(formulas::distinguishes(&formula, side, &sides), "{case}: {formula}");
                         formulas += 1;
                         assert_eq!(shortest, None, "{case}");
                     }
