@@ -1,6 +1,9 @@
+use synvec::cli::Allocator;
+
 #[global_allocator]
-static ALLOCATOR: synvec::cli::Allocator = synvec::cli::Allocator;
+static ALLOCATOR: Allocator = Allocator;
 
 fn main() -> std::process::ExitCode {
+    Allocator::prepare();
     synvec::cli::main()
 }

@@ -8,6 +8,20 @@ use std::alloc::{GlobalAlloc, Layout, System};
 
 pub struct Allocator;
 
+impl Allocator {
+    /// Has glibc keep freed blocks for reuse from the start. It reaches these thresholds by itself, but only after
+    /// a short job has paid for fresh pages several times over.
+    pub fn prepare() {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        for (setting, bytes) in
+            [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TRIM_THRESHOLD, 64 << 20), (libc::M_TOP_PAD, 1 << 20)]
+        {
+            // SAFETY: `mallopt` takes no pointer, and may be called at any time.
+            unsafe { libc::mallopt(setting, bytes) };
+        }
+    }
+}
+
 /// Asks for huge pages behind a block that can hold one. A refusal does no harm.
 fn advise(block: *mut u8, size: usize) -> *mut u8 {
     #[cfg(target_os = "linux")]

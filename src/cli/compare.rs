@@ -32,6 +32,9 @@ pub struct Args {
     /// As -D, for RIGHT alone
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_define)]
     right_define: Vec<(String, String)>,
+    /// If the reason is a formula, write it to this file, for `check`
+    #[arg(long, value_name = "FILE.mcl")]
+    save_formula: Option<PathBuf>,
     #[command(flatten)]
     model_options: ModelOptions,
     #[command(flatten)]
@@ -72,6 +75,9 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     };
     outcome.verdict(verdict);
     if let Some(difference) = difference {
+        if let (Some(path), Reason::Formula(_, formula)) = (&args.save_formula, &difference.reason) {
+            session.write(path, |out| out.write_all(&[formula, &b"\n"[..]].concat()))?;
+        }
         explain(&difference, models, limits, &mut outcome);
     }
     Ok(outcome)

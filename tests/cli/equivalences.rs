@@ -28,11 +28,11 @@ fn minimize_writes_the_quotient_and_the_classes() {
 #[test]
 fn check_accepts_a_distinguishing_formula() {
     let sandbox = sandbox();
-    let result = sandbox.json(&["compare", "late.aut", "early.aut", "-e", "strong"], 1);
+    let result = sandbox.json(&["compare", "late.aut", "early.aut", "-e", "strong", "--save-formula", "why.mcl"], 1);
     let formula = result["formula"].as_str().unwrap();
     assert_eq!((formula, &result["side"]), (r#"["coin"] <"coffee"> true"#, &json!("left")));
     sandbox.run(&["check", "late.aut", "-f", formula]).exits(0);
-    sandbox.run(&["check", "early.aut", "-f", formula]).exits(1);
+    sandbox.run(&["check", "early.aut", "why.mcl"]).exits(1);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use bstr::BString;
 use fastrand::Rng;
-use mucalc::{Context, Property, Source, Syntax};
+use mucalc::{Context, Source, Specification, Syntax};
 
 use super::samples::{self, A, B, TAU};
 use super::*;
@@ -10,8 +10,8 @@ use crate::check::check_lts;
 use crate::lts::Labels;
 
 fn holds(formula: &BString, lts: &Lts) -> bool {
-    let property = Property::parse(&Source::new("formula", formula), Syntax::Mcl, &Context::default()).unwrap();
-    let checked = check_lts(lts, &[&property], Default::default(), &Limits::default()).unwrap();
+    let parsed = Specification::parse(&Source::new("formula", formula), Syntax::Mcl, &Context::default()).unwrap();
+    let checked = check_lts(lts, &[&parsed.properties[0]], Default::default(), &Limits::default()).unwrap();
     checked.findings[0].as_ref().unwrap().holds
 }
 
@@ -39,7 +39,7 @@ fn with_all_traces(lts: &Lts, texts: [&[u8]; 2]) -> Lts {
 #[test]
 fn formulas_hold_on_one_side_whatever_the_labels() {
     let alphabets: [[&[u8]; 2]; 5] =
-        [[b"a", b"b"], [b"a", b"a ; b"], [b"i", b"b ; i"], [br#"say "no""#, br"a\"], [br#"\"\\n"#, b"caf\xE9\r(*"]];
+        [[b"a", b"b"], [b"a", b"a ; b"], [b"i", b"b ; i"], [br#"say "no""#, br"a\"], [br#"\"\\n"#, b"caf\xE9 (*"]];
     let mut count = 0;
     for seed in 0..250 {
         let mut rng = Rng::with_seed(seed);

@@ -145,7 +145,7 @@ fn comparisons_follow_the_definitions_and_their_reasons_are_true() {
                         }
                     }
                     Some(Reason::Formula(side, formula)) => {
- assert!(formulas::distinguishes(&formula, side, &sides), "{case}: {formula}");
+                        assert!(formulas::distinguishes(&formula, side, &sides), "{case}: {formula}");
                         formulas += 1;
                         assert_eq!(shortest, None, "{case}");
                     }
