@@ -6,11 +6,12 @@ use mucalc::{Context, Source, Specification, Syntax};
 
 use super::samples::{self, A, B, TAU};
 use super::*;
-use crate::check::check_lts;
+use crate::check::{alphabet, check_lts};
 use crate::lts::Labels;
 
 fn holds(formula: &BString, lts: &Lts) -> bool {
-    let parsed = Specification::parse(&Source::new("formula", formula), Syntax::Mcl, &Context::default()).unwrap();
+    let context = Context { visible_i: alphabet(lts.labels()).has_visible_i(), ..Context::default() };
+    let parsed = Specification::parse(&Source::new("formula", formula), Syntax::Mcl, &context).unwrap();
     let checked = check_lts(lts, &[&parsed.properties[0]], Default::default(), &Limits::default()).unwrap();
     checked.findings[0].as_ref().unwrap().holds
 }
@@ -75,14 +76,15 @@ fn tower(levels: u32) -> [Lts; 2] {
     let pairs = |state: u32| [1, 2].map(|other| (state, A, state / 3 * 3 + 3 + (state + other) % 3));
     let base = 3 * levels;
     let steps = Vec::from_iter((0..base).flat_map(pairs).chain([(base, A, base + 3), (base + 1, B, base + 3)]));
-    let labels = samples::lts(1, []).labels().clone();
-    [0, 1].map(|initial| Lts::from_triples(labels.clone(), initial, base as usize + 4, steps.clone()))
+    let entered_at =
+        |state| samples::lts(base + 4, steps.iter().copied().filter(|step| step.0 > 0).chain([(0, A, state)]));
+    [1, 2].map(|state| with_all_traces(&entered_at(state), [b"a", b"b"]))
 }
 
 #[test]
 fn formulas_grow_only_as_the_systems_do() {
-    for relation in [Relation::Equivalence(Equivalence::Strong), Relation::Preorder(Preorder::Simulation)] {
-        let sides = tower(9);
+    for relation in [Equivalence::Strong, Equivalence::Branching].map(Relation::Equivalence) {
+        let sides = tower(12);
         let (side, text) = formula(&sides, relation).unwrap();
         assert!(distinguishes(&text, side, &sides), "{text}");
         let (_, text) = formula(&tower(200), relation).unwrap();
