@@ -235,8 +235,8 @@ impl Model {
     /// The relabelled model as a hierarchy. One that has none is a network of one leaf.
     pub fn network(&self, limits: &Limits) -> Result<Arc<Network>> {
         Ok(match self.source() {
-            Source::Network(flat) if self.relabelling.is_identity() => flat.network.clone(),
-            Source::Network(flat) => Arc::new(Network::clone(&flat.network).relabelled(&self.relabelling)),
+            Source::Network(flat) if self.relabelling.is_identity() => flat.written.clone(),
+            Source::Network(flat) => Arc::new(Network::clone(&flat.written).relabelled(&self.relabelling)),
             Source::Promela(promela)
                 if let Split::Parts(network, _) =
                     promela.split(&network::name_of_file(&self.name), Watch::default(), limits)? =>

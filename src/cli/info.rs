@@ -41,7 +41,7 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
         }
         Components::Whole { .. } => (attempt(&model, || model.flat(&session.limits))?, Vec::new()),
     };
-    let (network, parameters) = (&*flat.network, model.parameters());
+    let (network, parameters) = (&*flat.written, model.parameters());
     let labels = Vec::from_iter(flat.labels.iter().skip(1).map(|(_, text)| text.to_string()));
     outcome.field("merges", &merges);
     outcome.field("format", model.format()).field("leaves", flat.leaves.len()).field("vectors", flat.vectors.len());

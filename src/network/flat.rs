@@ -6,14 +6,15 @@ use std::sync::Arc;
 use bstr::{BStr, BString};
 use formats::Diagnostic;
 
-use super::vectors::Groups;
-use super::{
-    Automaton, Body, Composite, MAX_COMPONENTS, MAX_PARTS, MAX_VECTORS, NetId, Network, Part, Product, Vectors,
-};
+use super::summary::{Summary, summarise, too_large};
+use super::{Automaton, Body, NetId, Network, Part, Product, Vectors};
 use crate::lts::{LabelId, LabelTable, Labels, Lts};
 
 /// How many vectors of the hierarchy flattening may pass through, counted once for each use.
 const MAX_STEPS: usize = 1 << 28;
+
+/// Up to this many flat vectors for one of the hierarchy, every leaf stays a leaf.
+const TOLERATED_WAYS: f64 = 4096.0;
 
 /// One copy of a net. Node 0 is the root, and a node comes after its parent.
 #[derive(Clone, Debug)]
@@ -44,6 +45,10 @@ pub struct Origin {
 /// Vectors that need an action which a leaf never has are left out.
 #[derive(Clone, Debug)]
 pub struct Flat {
+    /// The hierarchy as it was given.
+    pub written: Arc<Network>,
+    /// The one that the nodes refer to. It is `written`, except that a small subnet which would
+    /// multiply the flat vectors has become one leaf, its own product.
     pub network: Arc<Network>,
     pub nodes: Vec<Node>,
     pub leaves: Vec<Leaf>,
@@ -63,8 +68,14 @@ impl Network {
 
 impl Flat {
     /// Fails, before it has done the work, if the result would pass a limit of [this module](super).
-    pub fn new(network: Arc<Network>) -> Result<Self, Diagnostic> {
-        let summaries = summarise(&network)?;
+    pub fn new(written: Arc<Network>) -> Result<Self, Diagnostic> {
+        Self::with_tolerance(written, TOLERATED_WAYS)
+    }
+
+    /// Subnets become leaves where one vector over them would give more than `tolerance` flat ones.
+    pub(super) fn with_tolerance(written: Arc<Network>, tolerance: f64) -> Result<Self, Diagnostic> {
+        let mut network = written.clone();
+        let summaries = summarise(&mut network, tolerance)?;
         let (nodes, leaves) = unfold(&network, &summaries);
         let root = network.net(network.root());
         let (mut labels, mut vectors, mut origins) = (Labels::default(), Vectors::default(), Vec::new());
@@ -97,7 +108,7 @@ impl Flat {
                 })?;
             }
         }
-        Ok(Self { network, nodes, leaves, labels, vectors, origins })
+        Ok(Self { written, network, nodes, leaves, labels, vectors, origins })
     }
 
     /// Changes the text of each visible result. The text `tau` hides it.
@@ -133,90 +144,6 @@ impl Flat {
     pub fn leaf_path(&self, leaf: usize) -> String {
         self.path(self.leaves[leaf].node)
     }
-}
-
-/// A number of flat vectors and of their parts. These can be astronomical, hence the floats.
-#[derive(Clone, Copy, Default)]
-struct Size {
-    vectors: f64,
-    parts: f64,
-}
-
-impl Size {
-    fn add(&mut self, other: Self) {
-        *self = Self { vectors: self.vectors + other.vectors, parts: self.parts + other.parts };
-    }
-
-    /// Each vector of `self` joined with each of `other`.
-    fn times(self, other: Self) -> Self {
-        let parts = self.parts * other.vectors + other.parts * self.vectors;
-        Self { vectors: (self.vectors * other.vectors).min(1e100), parts: parts.min(1e100) }
-    }
-}
-
-/// What one copy of a net flattens to.
-#[derive(Clone, Default)]
-struct Summary {
-    nodes: usize,
-    leaves: usize,
-    /// For each label, the ways to perform it. For `tau` these include the hidden vectors further down.
-    ways: Vec<Size>,
-    /// The live vectors.
-    by_result: Groups<u32>,
-}
-
-fn summarise(network: &Network) -> Result<Vec<Summary>, Diagnostic> {
-    let mut summaries = vec![Summary::default(); network.net_count()];
-    for id in network.used_nets() {
-        let net = network.net(id);
-        let mut summary = Summary { nodes: 1, ways: vec![Size::default(); net.labels().count()], ..Summary::default() };
-        match net.body() {
-            Body::Automaton(_) => {
-                summary.leaves = 1;
-                net.alphabet().for_each(|label| summary.ways[label.index()] = Size { vectors: 1.0, parts: 1.0 });
-            }
-            Body::Composite(composite) => summary.absorb(network, composite, &summaries),
-        }
-        if summary.nodes > MAX_COMPONENTS {
-            return Err(too_large(net.name(), MAX_COMPONENTS, "components"));
-        }
-        summaries[id.index()] = summary;
-    }
-    let mut total = Size::default();
-    summaries[network.root().index()].ways.iter().for_each(|&ways| total.add(ways));
-    let name = network.net(network.root()).name();
-    if total.vectors > MAX_VECTORS as f64 {
-        Err(too_large(name, MAX_VECTORS, "vectors"))
-    } else if total.parts > MAX_PARTS as f64 {
-        Err(too_large(name, MAX_PARTS, "participants of vectors"))
-    } else {
-        Ok(summaries)
-    }
-}
-
-impl Summary {
-    fn absorb(&mut self, network: &Network, composite: &Composite, summaries: &[Summary]) {
-        let of = |component: usize| &summaries[composite.components[component].net.index()];
-        for inner in (0..composite.components.len()).map(of) {
-            self.nodes += inner.nodes;
-            self.leaves += inner.leaves;
-            self.ways[LabelId::TAU.index()].add(inner.ways[LabelId::TAU.index()]);
-        }
-        let mut live = Vec::new();
-        for (index, vector) in (0..).zip(composite.vectors.iter()) {
-            if network.is_live(composite, vector) {
-                let ways = vector.parts.iter().map(|part| of(part.component as usize).ways[part.label.index()]);
-                self.ways[vector.result.index()].add(ways.fold(Size { vectors: 1.0, parts: 0.0 }, Size::times));
-                live.push((vector.result.0, index));
-            }
-        }
-        self.by_result = Groups::new(composite.labels.count(), live);
-    }
-}
-
-fn too_large(name: &str, limit: usize, what: &str) -> Diagnostic {
-    Diagnostic::new(format!("once flattened, `{name}` passes the limit of {limit} {what}"))
-        .with_help("replace a subnet by its LTS, which `minimize -o` writes")
 }
 
 /// The tree of copies, breadth first.

@@ -1,5 +1,6 @@
 //! The one network type: automata composed by synchronisation vectors, to any depth.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
@@ -114,6 +115,13 @@ impl Net {
         }
     }
 
+    fn renumbered(mut self, new_id: impl Fn(NetId) -> NetId) -> Self {
+        if let Body::Composite(composite) = &mut self.body {
+            composite.components.iter_mut().for_each(|component| component.net = new_id(component.net));
+        }
+        self
+    }
+
     /// Whether the label is on an edge, or is the result of a vector whose parts are all offered.
     pub fn offers(&self, label: LabelId) -> bool {
         self.offered.contains(label.index())
@@ -171,12 +179,7 @@ impl Network {
     /// Adds the nets of `other`, and returns its root.
     pub fn append(&mut self, other: Self) -> NetId {
         let shift = self.nets.len() as u32;
-        for mut net in other.nets {
-            if let Body::Composite(composite) = &mut net.body {
-                composite.components.iter_mut().for_each(|component| component.net.0 += shift);
-            }
-            self.nets.push(net);
-        }
+        self.nets.extend(other.nets.into_iter().map(|net| net.renumbered(|old| NetId(old.0 + shift))));
         self.root()
     }
 
@@ -184,10 +187,22 @@ impl Network {
         self.nets[id.index()].name = name;
     }
 
+    /// Replaces a composite by its product, which has the same table of labels.
+    pub(super) fn collapse(&mut self, id: NetId, product: Automaton) {
+        self.nets[id.index()].body = Body::Automaton(product);
+    }
+
     /// The network whose root is `id`.
     #[must_use]
     pub fn subnet(&self, id: NetId) -> Self {
-        Self { nets: self.nets[..=id.index()].to_vec() }
+        let (mut used, mut pending) = (BTreeSet::from([id]), vec![id]);
+        while let Some(net) = pending.pop() {
+            pending.extend(
+                self.net(net).components().iter().map(|component| component.net).filter(|&net| used.insert(net)),
+            );
+        }
+        let new_ids: FxHashMap<NetId, NetId> = used.iter().copied().zip((0..).map(NetId)).collect();
+        Self { nets: used.iter().map(|&net| self.net(net).clone().renumbered(|old| new_ids[&old])).collect() }
     }
 
     fn add(&mut self, net: Net) -> NetId {

@@ -7,6 +7,7 @@ mod explain;
 mod flat;
 mod hierarchy;
 mod product;
+mod summary;
 #[cfg(test)]
 mod tests;
 mod vectors;

@@ -25,7 +25,7 @@ impl Warnings {
         while !self.is_cut {
             let Some(warning) = warnings.next() else { return };
             self.seen += 1;
-            if self.kept.iter().all(|kept| kept.position != warning.position) {
+            if !self.kept.contains(&warning) {
                 self.kept.push(warning);
             }
             self.is_cut = self.kept.len() > MAX_WARNINGS || self.seen > 10 * MAX_WARNINGS;
@@ -56,9 +56,18 @@ impl Network {
             entry.or_insert_with(|| (index, FixedBitSet::with_capacity(self.net(component.net).labels().count())));
             group
         }));
-        for vector in composite.vectors.iter().filter(|&vector| self.is_live(composite, vector)) {
-            vector.parts.iter().for_each(|part| fired[groups[part.component as usize]].1.insert(part.label.index()));
+        let mut takes_part = FixedBitSet::with_capacity(groups.len());
+        for part in
+            composite.vectors.iter().filter(|&vector| self.is_live(composite, vector)).flat_map(|vector| vector.parts)
+        {
+            fired[groups[part.component as usize]].1.insert(part.label.index());
+            takes_part.insert(part.component as usize);
         }
+        // A copy that is left out while others are used is most often a range that is too short.
+        let left_out = takes_part.zeroes().find(|&index| !fired[groups[index]].1.is_clear());
+        let left_out = left_out.map(|index| {
+            (index, format!("`{}` takes part in no vector of `{name}`", composite.components[index].name))
+        });
         let describe = |(&id, (first, fired)): (&NetId, &(usize, FixedBitSet))| {
             let net = self.net(id);
             let kind_of = |label: LabelId| kind(net.labels().text(label));
@@ -74,6 +83,6 @@ impl Network {
             let message = format!("no vector of `{name}` can ever fire {} of `{}`", listed.join(", "), net.name());
             (!blocked.is_empty()).then_some((*first, message))
         };
-        fired.iter().filter_map(describe).collect()
+        fired.iter().filter_map(describe).chain(left_out).collect()
     }
 }

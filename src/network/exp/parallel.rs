@@ -75,9 +75,10 @@ impl Builder<'_> {
         let no_offer = [BString::default()];
         for Rule { place, length, slots, result } in rules {
             if *length != nets.len() {
-                return Err(self
-                    .script
-                    .error(*place, format!("this vector has {length} slots, but `par` has {} branches", nets.len())));
+                return Err(self.script.error(
+                    *place,
+                    format!("the length of this vector is {length}, but the number of branches is {}", nets.len()),
+                ));
             }
             let keyed = |(component, word): &(u32, Word)| Ok((nets[*component as usize], self.visible(word, has_i)?));
             let (keys, before): (Vec<_>, _) =

@@ -50,8 +50,12 @@ impl Action {
     ) -> Checked<Self> {
         let Written { name, declared, given } = Reader { variables, visited: 0 }.read(context, exp, 0)?;
         if !given.is_empty() && !declared.is_empty() && given.len() != declared.len() {
-            let message =
-                format!("`{}` has {} indices in its table, but {} here", name.as_bstr(), declared.len(), given.len());
+            let message = format!(
+                "the number of indices of `{}` is {} in its table, but {} here",
+                name.as_bstr(),
+                declared.len(),
+                given.len()
+            );
             return Err(context.file.error(exp.at, message));
         }
         let mut indices = Vec::new();

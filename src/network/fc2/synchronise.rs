@@ -14,6 +14,7 @@ use super::members::{Copies, Item, Members};
 use super::scope::locate;
 use super::value::{Joined, Term, Value};
 use super::variables::Variables;
+use crate::diagnose::counted;
 use crate::lts::{LabelId, Labels};
 use crate::network::{Component, MAX_PARTS, MAX_VECTORS, Network, Part, Vectors};
 
@@ -37,9 +38,6 @@ pub struct Template<'m> {
     is_redundant: bool,
 }
 
-/// A vector's offset in the file, its result and its parts.
-type Placed = (u32, LabelId, Vec<Part>);
-
 pub struct Synchroniser<'m, 'a> {
     file: &'a File<'a>,
     network: &'m Network,
@@ -52,7 +50,9 @@ pub struct Synchroniser<'m, 'a> {
     /// Where each vector is written.
     pub offsets: Vec<u32>,
     /// For a transducer, its distinct vectors. The control takes part in number k with label k + 1.
-    controlled: Option<IndexSet<Placed, FxBuildHasher>>,
+    controlled: Option<IndexSet<(LabelId, Vec<Part>), FxBuildHasher>>,
+    /// Where a vector is written that a transducer already had.
+    repeated: FxHashSet<u32>,
     /// For each written vector with an instance that cannot fire, a component and the action it lacks.
     dead: IndexMap<u32, (u32, BString)>,
     text: BString,
@@ -68,15 +68,32 @@ impl<'m, 'a> Synchroniser<'m, 'a> {
         has_control: bool,
         totals: &'m mut (usize, usize),
     ) -> Self {
-        let (labels, vectors, offsets, dead, text, parts) = Default::default();
+        let (labels, vectors, offsets, repeated, dead, text, parts) = Default::default();
         let controlled = has_control.then(IndexSet::default);
-        Self { file, network, members, components, totals, labels, vectors, offsets, controlled, dead, text, parts }
+        Self {
+            file,
+            network,
+            members,
+            components,
+            totals,
+            labels,
+            vectors,
+            offsets,
+            controlled,
+            repeated,
+            dead,
+            text,
+            parts,
+        }
     }
 
     /// The written vectors of which no instance can fire.
     pub fn dead_vectors(&self) -> impl Iterator<Item = Diagnostic> {
-        let live: FxHashSet<u32> =
-            if self.dead.is_empty() { FxHashSet::default() } else { self.offsets.iter().copied().collect() };
+        let live: FxHashSet<u32> = if self.dead.is_empty() {
+            FxHashSet::default()
+        } else {
+            self.offsets.iter().chain(&self.repeated).copied().collect()
+        };
         self.dead.iter().filter(move |(at, _)| !live.contains(at)).map(|(&at, (component, action))| {
             let name = &self.components[*component as usize].name;
             self.file.error(at, format!("this vector can never fire: `{name}` never performs `{action}`"))
@@ -91,7 +108,11 @@ impl<'m, 'a> Synchroniser<'m, 'a> {
         let width = |slot: &Exp| if let Kind::Idle(count) = slot.kind { count as usize } else { 1 };
         let (length, count) = (slots.iter().map(width).sum::<usize>(), self.members.list.len());
         if length != count {
-            let message = format!("this vector has {length} slots, but the network has {count} components");
+            let message = format!(
+                "this vector has {}, but the network has {}",
+                counted(length, "slot"),
+                counted(count, "component")
+            );
             return Err(self.file.error(slots[0].at, message));
         }
         let (mut parts, mut component) = (Vec::new(), 0);
@@ -207,9 +228,10 @@ impl<'m, 'a> Synchroniser<'m, 'a> {
         }
         let mut control = LabelId::TAU;
         if let Some(controlled) = &mut self.controlled {
-            let (number, is_new) = controlled.insert_full((at, result, self.parts.clone()));
+            let (number, is_new) = controlled.insert_full((result, self.parts.clone()));
             control = LabelId(number as u32 + 1);
             if !is_new {
+                self.repeated.insert(at);
                 return Ok(control);
             }
             self.parts.push(Part { component: self.components.len() as u32, label: control });

@@ -49,6 +49,8 @@ fn sums_and_lists_of_targets_are_several_edges() {
 fn a_transducer_orders_its_vectors() {
     let text = format!(r#"N2 {AB} n0 s_<1,1 V3 v0 E1 b"x"<*,0 r1 v1 E2 b"y"<0,1 r2 b"idle"<*,* r2 v2"#);
     assert_traces(&text, &["x idle", "x y"]);
+    let repeating = format!(r#"N2 {AB} n0 s_<1 V2 v0 E1 b"x"<0 r1 v1 E1 b"x"<0 r0"#);
+    assert_eq!(load(&repeating).unwrap().network.flatten().unwrap().vectors.len(), 1);
     let counting = over_ab("s_<1&3 hook var(c=1)", &[r#"h when(c<=3) h next(c=c+1) b"go"&c < 0$(1&c) r0"#]);
     assert_traces(&counting, &["go(1) go(2) go(3)"]);
 }
@@ -116,6 +118,7 @@ fn what_can_never_fire_is_a_warning() {
     let expected = [
         "m.fc2:5:3: this vector can never fire: `AB#2` never performs `!b`",
         "m.fc2:3:10: no vector of `net0` can ever fire `b` of `AB`",
+        "m.fc2:3:12: `AB#2` takes part in no vector of `net0`",
     ];
     assert_eq!(Vec::from_iter(warnings.iter().map(ToString::to_string)), expected);
 }

@@ -57,7 +57,7 @@ fn a_deep_chain_flattens_in_linear_work() {
 }
 
 #[test]
-fn an_explosion_is_refused_unless_it_is_blocked() {
+fn an_explosion_is_avoided_or_refused() {
     let mut network = Network::new("leaf", loops(&["a", "b"]));
     let mut either = Composite { components: network.copies(&[network.root()]), ..Composite::default() };
     let tick = either.labels.intern("tick");
@@ -66,9 +66,13 @@ fn an_explosion_is_refused_unless_it_is_blocked() {
     let mut all = Composite { components: network.copies(&[either; 60]), ..Composite::default() };
     all.vectors.push(all.labels.intern("tick"), (0..60).map(|component| part(component, 1)));
     let all = network.add_composite("all", all);
-    assert!(network.clone().flatten().unwrap_err().message.contains("limit"));
+    let unchanged = |network: &Network| Flat::with_tolerance(network.clone().into(), f64::INFINITY);
+    assert!(unchanged(&network).unwrap_err().message.contains("limit"));
+    let flat = network.clone().flatten().unwrap();
+    assert_eq!((flat.vectors.len(), flat.leaves[59].automaton.state_name(0)), (1, "leaf: 0".to_owned()));
+    assert_eq!((flat.written.used_nets().len(), traces(&network, 2)), (3, vec!["tick tick".to_owned()]));
     network.add_composite("blocked", Composite { components: network.copies(&[all]), ..Composite::default() });
-    assert!(network.flatten().unwrap().vectors.is_empty());
+    assert!(unchanged(&network).unwrap().vectors.is_empty());
 }
 
 #[test]

@@ -146,6 +146,25 @@ proptest! {
     }
 
     #[test]
+    fn a_subnet_can_become_a_leaf(seed: u64) {
+        // The root gets two ways to each label, and is then synchronised with a copy of itself.
+        let mut network = random_network(seed);
+        let (inner, alphabet) = (network.root(), Vec::from_iter(network.net(network.root()).alphabet()));
+        prop_assume!(product(&network).state_count() < 30);
+        let mut merged = Composite { components: network.copies(&[inner]), ..Composite::default() };
+        let any = merged.labels.intern("any");
+        alphabet.iter().chain(&alphabet).for_each(|label| _ = merged.vectors.push(any, [part(0, label.0)]));
+        let merged = network.add_composite("merged", merged);
+        let mut pair = Composite { components: network.copies(&[merged; 2]), ..Composite::default() };
+        pair.vectors.push(pair.labels.intern("both"), [part(0, 1), part(1, 1)]);
+        let expected = { let root = network.add_composite("pair", pair); naive(&network, root) };
+        let flat = Flat::with_tolerance(network.into(), 1.0).unwrap();
+        prop_assert!(alphabet.is_empty() || flat.nodes.len() == 3);
+        let lts = explore::build(&flat.product(), &Limits::default()).unwrap().lts;
+        prop_assert!(is_bisimilar(&lts, &expected) && draw::size(&lts) == draw::size(&expected));
+    }
+
+    #[test]
     fn each_cause_accounts_for_its_successor(seed: u64) {
         let flat = random_network(seed).flatten().unwrap();
         let (system, mut random) = (flat.system(), fastrand::Rng::with_seed(seed));
