@@ -309,6 +309,11 @@ impl<'p> Equations<'p> {
         }
     }
 
+    /// Whether `player` wins some cycle of the block of `var`.
+    pub(crate) fn may_win_by_looping(&self, var: Var, player: Player) -> bool {
+        self.term(var).is_some_and(|term| self.property.endless_wins[term.block][player as usize])
+    }
+
     /// The operand in the same state that carries the play on, where the others are side conditions:
     /// the only one that can recur, or else the only one that looks more than a step ahead.
     pub(crate) fn principal(&self, var: Var) -> Option<Var> {

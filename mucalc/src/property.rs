@@ -161,6 +161,8 @@ pub struct Property {
     pub(crate) variables: Vec<Option<String>>,
     pub(crate) sorts: Vec<Sort>,
     pub(crate) mentions_tau: bool,
+    /// By block and player, whether the player wins by unfolding one of its fixpoints for ever.
+    pub(crate) endless_wins: Vec<[bool; 2]>,
 }
 
 impl Property {
@@ -172,10 +174,10 @@ impl Property {
 
     /// Whether `player` can win a play that never ends.
     pub(crate) fn has_endless_win(&self, player: Player) -> bool {
-        self.terms.iter().any(|term| matches!(term.kind, Kind::Fixpoint(rank, _) if rank.winner() == Some(player)))
+        self.endless_wins.iter().any(|block| block[player as usize])
     }
 
-    /// Fills in `block` and `live`.
+    /// Fills in the blocks and the live variables.
     fn annotate(&mut self) {
         let mut graph = DiGraph::<(), (), usize>::default();
         let nodes: Vec<_> = self.terms.iter().map(|_| graph.add_node(())).collect();
@@ -183,7 +185,11 @@ impl Property {
             graph.extend_with_edges(term.kind.successors().iter().map(|&next| (*node, nodes[next])));
         }
         for (block, members) in petgraph::algo::kosaraju_scc(&graph).into_iter().enumerate() {
-            members.into_iter().for_each(|member| self.terms[member.index()].block = block);
+            members.iter().for_each(|member| self.terms[member.index()].block = block);
+            let wins = |player| {
+                members.iter().any(|member| matches!(self.terms[member.index()].kind, Kind::Fixpoint(rank, _) if rank.winner() == Some(player)))
+            };
+            self.endless_wins.push([Player::Refuter, Player::Verifier].map(wins));
         }
         let mut pending: Vec<_> = nodes.into_iter().rev().collect();
         while let Some(node) = pending.pop() {

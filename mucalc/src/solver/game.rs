@@ -1,13 +1,16 @@
 //! The game on pairs of a variable and a state, explored only where the verdict may depend on it.
 //!
-//! A round spends half of its budget near the goals and half depth first, and then solves what it has,
-//! with the unexplored pairs unknown. So it finds both a short path and a deep lasso early.
+//! A round spends a third of its budget near the goals, a third on one deep dive, and a third on short
+//! dives from the edge of the first part. Then it solves what it has, with the unexplored pairs unknown.
+//! So it finds both a short path and a deep lasso early.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::hash::BuildHasher;
 use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
+use rustc_hash::FxBuildHasher;
 
 use super::digraph::Node;
 use super::parity::{Arena, Zielonka};
@@ -106,6 +109,8 @@ struct Round<'a, 'p, S> {
     equations: &'a mut Equations<'p>,
     graph: &'a mut dyn Graph<S>,
     known: Oracle<'a>,
+    /// The nodes that a depth-first search has entered.
+    dived: FixedBitSet,
 }
 
 impl Game {
@@ -137,11 +142,15 @@ impl Game {
         let goals: Vec<_> = goals.iter().map(|&(var, state)| self.node(var, state, known)).collect();
         let open = |game: &Self| goals.iter().filter(|&&goal| game.is_undecided(goal)).count();
         let open_before = open(self);
-        let mut round = Round { game: self, equations, graph, known };
-        if budget < usize::MAX {
-            round.best_first(&goals, start + budget / 2)?;
+        let mut round = Round { game: self, equations, graph, known, dived: FixedBitSet::new() };
+        let edge = if budget < usize::MAX { round.best_first(&goals, start + budget / 3)? } else { Vec::new() };
+        round.depth_first(&goals, start.saturating_add(budget - budget / 3))?;
+        // One dive can be lost for good in a region where its player cannot win.
+        let dives = budget.isqrt() / 32;
+        for dive in (0..dives).take_while(|_| !edge.is_empty()) {
+            let limit = round.game.mover.work + budget / 3 / dives;
+            round.depth_first(&[edge[scatter(dive, edge.len())]], limit)?;
         }
-        round.depth_first(&goals, start.saturating_add(budget))?;
         round.solve(&goals)?;
         Ok(self.mover.work > start || open(self) < open_before)
     }
@@ -215,13 +224,21 @@ impl<S> Round<'_, '_, S> {
         if game.targets.len() - start > 1 && game.mover.moves.iter().any(|m| m.label.is_some() && m.var != var) {
             game.targets[start..].sort_by_key(|&next| game.pairs[next as usize].var == var);
         }
+        // Always taking the first step soon closes a cycle. An owner who cannot win by one looks for a way
+        // out instead, and a random step is the better for that.
+        let same = start + game.targets[start..].partition_point(|&next| game.pairs[next as usize].var != var);
+        if same < game.targets.len() && !self.equations.may_win_by_looping(var, owner) {
+            let pick = same + scatter(node as usize, game.targets.len() - same);
+            game.targets.swap(same, pick);
+        }
         game.pairs[node as usize].moves = start as u32..game.targets.len() as u32;
         game.concede(node);
         Ok(())
     }
 
     /// Explores first what a random play is most likely to reach: the start, and narrow passages.
-    fn best_first(&mut self, goals: &[Node], limit: usize) -> Result<(), Error<S>> {
+    /// Gives the nodes that were next in line.
+    fn best_first(&mut self, goals: &[Node], limit: usize) -> Result<Vec<Node>, Error<S>> {
         let mut seen = FixedBitSet::new();
         let mut queue: BinaryHeap<_> = goals.iter().map(|&goal| Reverse((0, goal))).collect();
         while let Some(Reverse((cost, node))) = queue.pop().filter(|_| self.game.mover.work < limit) {
@@ -234,16 +251,16 @@ impl<S> Round<'_, '_, S> {
                 queue.extend(open.filter(|&&next| !seen.put(next as usize)).map(|&next| Reverse((cost, next))));
             }
         }
-        Ok(())
+        let is_needed = goals.iter().any(|&goal| self.game.is_undecided(goal));
+        Ok(queue.into_iter().filter(|_| is_needed).map(|Reverse((_, node))| node).collect())
     }
 
     /// Leaves a node as soon as one successor decides it.
     fn depth_first(&mut self, goals: &[Node], limit: usize) -> Result<(), Error<S>> {
-        let mut seen = FixedBitSet::new();
         let mut stack: Vec<(Node, Range<u32>)> = Vec::new();
         let mut goals = goals.iter();
         while self.game.mover.work < limit {
-            let game = &mut *self.game;
+            let (game, seen) = (&mut *self.game, &mut self.dived);
             seen.grow(game.pairs.len());
             let next = match stack.last_mut() {
                 None => match goals.next() {
@@ -322,4 +339,10 @@ impl<S> Round<'_, '_, S> {
         }
         Ok(())
     }
+}
+
+/// A number below `count` that looks random, and is the same on each run.
+fn scatter(seed: usize, count: usize) -> usize {
+    let mixed = FxBuildHasher.hash_one(FxBuildHasher.hash_one(seed + 1));
+    (mixed % count as u64) as usize
 }

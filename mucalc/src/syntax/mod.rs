@@ -88,7 +88,9 @@ impl Text {
                 break;
             }
             let touches = |previous: &Token| previous.place.span.end == token.place.span.start;
-            if previous.is_some_and(|previous| !(touches(previous) || previous.is("(") || token.is(")"))) {
+            if previous
+                .is_some_and(|previous| !(touches(previous) || previous.is("(") || previous.is("!") || token.is(")")))
+            {
                 quote.push(b' ');
             }
             quote.extend(token.text());

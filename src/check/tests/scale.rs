@@ -80,6 +80,13 @@ fn a_deep_lasso_is_found() {
 }
 
 #[test]
+fn a_lasso_behind_a_rare_step_is_found() {
+    let formula = " [true* . { flip !97 } . true* . { flip !98 } . true* . { flip !99 }] mu X . [true] X";
+    let checked = Switches::new(100, 0).check(&[formula], false, 1_000_000);
+    assert!(checked.findings[0].as_ref().unwrap().evidence.as_ref().unwrap().path.loop_start.is_some());
+}
+
+#[test]
 fn a_limit_leaves_only_the_open_properties_inconclusive() {
     let findings =
         Switches::new(100, 0).check(&["[true*] <true> true", "<true* . { flip !3 }> true"], false, 20_000).findings;

@@ -29,12 +29,12 @@ fn evidence(checked: &Checked) -> impl Iterator<Item = (usize, &Evidence)> {
     })
 }
 
-/// A search that ends at a violation has not met every label, so it cannot tell that one is missing.
+/// A search that ends at a step or a loop has not met every label, so it cannot tell that one is missing.
 pub fn warn_of_unmatched_patterns(system: &dyn System, named: &[Named], checked: &Checked) {
     let (alphabet, is_complete) = (check::alphabet(&system.labels().read()), system.knows_all_labels());
     for (Named { property, .. }, finding) in named.iter().zip(&checked.findings) {
         let has_stopped_early =
-            |finding: &Finding| finding.evidence.as_ref().is_some_and(|e| e.culprit.moment == Moment::Step);
+            |finding: &Finding| finding.evidence.as_ref().is_some_and(|e| e.culprit.moment != Moment::State);
         if is_complete || finding.as_ref().is_ok_and(|finding| !has_stopped_early(finding)) {
             let warnings = mucalc::analysis::unmatched_patterns(property, &alphabet, is_complete);
             warnings.iter().for_each(|warning| warn(&diagnostic(warning)));
