@@ -7,15 +7,21 @@ use mucalc::solver::Solver;
 use mucalc::{Alphabet, Equations, Monitor, Next, Player, Property, Reaction};
 use rustc_hash::FxHashSet;
 
-use super::graphs::Arrays;
+use super::graphs::{Arrays, OnDemand};
 use super::{Checked, Finding, Visited, Wanted, limit_of};
 use crate::explore::Search;
-use crate::lts::{Batch, Edge, Halt, LabelId, LabelTable, Path, State, StateId, Stepper, System};
+use crate::lts::{Batch, Edge, Halt, LabelId, LabelTable, Labels, Path, State, StateId, Stepper, System};
 use crate::{Limits, Result, Stop};
 
 /// The monitor's word after a step by which the seeker wins.
 const FOUND: u64 = mucalc::MONITOR_STATES as u64;
 const GIVES_WAY: &str = "the property needs more than a monitor";
+
+/// The search stores this many words of states before local solving first takes a turn.
+const FIRST_TURN_WORDS: usize = 1 << 22;
+/// The states that the search visits for each move of local solving, and the most after which there is a turn.
+const STATES_PER_MOVE: usize = 16;
+const LAST_TURN: usize = 1 << 24;
 
 /// Gives `None` if the property is not of this kind.
 pub(super) fn check(
@@ -40,17 +46,31 @@ pub(super) fn check(
     };
     let goal = |state: &[u64], successors| successors == 0 && product.is_goal(state);
     let mut search = Search::new(&product, Some(&goal));
-    let (counts, finding) = match search.advance(limits) {
-        Err(Stop::Capacity(GIVES_WAY)) => return Ok(None),
-        Err(stop) => (search.counts(), Err(stop.into())),
-        Ok(searched) => {
-            let holds = searched.path.is_some() == is_reachability;
-            let finding = match searched.path {
-                _ if holds && !wanted.witness => Ok(Finding { holds, evidence: None }),
-                Some(path) => explain(system, property, path, wanted, limits),
-                None => Ok(Finding { holds, evidence: Some(super::Evidence::at_start(property, holds)) }),
-            };
-            (searched.counts, finding)
+    let mut scout = (!wanted.shortest).then(|| (OnDemand::new(system, limits), Solver::default()));
+    let mut equations = Equations::new(property, &super::alphabet(&Labels::default()));
+    let mut turn = FIRST_TURN_WORDS / system.width().max(4);
+    let (counts, finding) = loop {
+        match search.advance(&limits.with_max_states(if scout.is_some() { turn as u64 } else { u64::MAX })) {
+            Err(Stop::Capacity(GIVES_WAY)) => return Ok(None),
+            Err(Stop::Budget) if limits.check_states(search.counts().states).is_ok() => {}
+            Err(stop) => break (search.counts(), Err(stop.into())),
+            Ok(searched) => {
+                let holds = searched.path.is_some() == is_reachability;
+                let finding = match searched.path {
+                    _ if holds && !wanted.witness => Ok(Finding { holds, evidence: None }),
+                    Some(path) => explain(system, property, path, wanted, limits),
+                    None => Ok(Finding { holds, evidence: Some(super::Evidence::at_start(property, holds)) }),
+                };
+                break (searched.counts, finding);
+            }
+        }
+        // In a large system, a dive reaches depths that the search never will.
+        let Some((graph, local)) = &mut scout else { break (search.counts(), Err(Stop::Budget.into())) };
+        match local.advance(&mut equations, graph, wanted, turn / STATES_PER_MOVE) {
+            Ok(Some(found)) => break (search.counts(), Ok(Finding::new(found, system, 0, |id| graph.lazy.state(id)))),
+            Ok(None) if turn < LAST_TURN => turn *= 4,
+            Ok(None) => scout = None,
+            Err(error) => scout = limit_of(error).map(|_| None)?,
         }
     };
     let finding = finding.map_or_else(|error| limit_of(error).map(Err), |finding| Ok(Ok(finding)))?;

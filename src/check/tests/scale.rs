@@ -87,6 +87,16 @@ fn a_lasso_behind_a_rare_step_is_found() {
 }
 
 #[test]
+fn a_deep_safety_violation_is_found() {
+    let checked = Switches::new(100, 0).check(
+        &["[true* . ({ flip !90 } . true* . { flip !9 } . true*){5}] false"],
+        false,
+        2_000_000,
+    );
+    assert!(checked.findings[0].as_ref().unwrap().evidence.as_ref().unwrap().path.steps.len() >= 10);
+}
+
+#[test]
 fn a_limit_leaves_only_the_open_properties_inconclusive() {
     let findings =
         Switches::new(100, 0).check(&["[true*] <true> true", "<true* . { flip !3 }> true"], false, 20_000).findings;
