@@ -68,7 +68,9 @@ fn a_violation_near_the_start_of_ten_to_the_thirty_states_is_found() {
         ("[true*] nu X . mu Y . ([{ flip !9 }] X and [not { flip !9 }] Y)", 2, true),
     ] {
         let path = model.check(&[formula], true, 1_000_000).findings.remove(0).unwrap().evidence.unwrap().path;
-        assert_eq!((path.steps.len(), path.loop_start.is_some()), (steps, is_lasso), "{formula}");
+        assert_eq!(path.loop_start.is_some(), is_lasso, "{formula}");
+        // Only a finite path has to be a shortest one.
+        assert!((steps..=if is_lasso { 2 * steps } else { steps }).contains(&path.steps.len()), "{formula}");
     }
 }
 
