@@ -8,6 +8,7 @@ pub mod abstraction;
 pub mod check;
 pub mod cli;
 pub mod components;
+pub mod compose;
 pub mod diagnose;
 pub mod equiv;
 pub mod explore;

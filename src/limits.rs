@@ -1,7 +1,8 @@
 //! Bounds on time, memory and states, which long loops poll.
 
+use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use crate::Stop;
@@ -20,7 +21,17 @@ pub struct Limits {
     max_states: u64,
     /// When the innermost attempt must give way.
     attempt_deadline: Option<Instant>,
-    cancellations: Vec<Arc<AtomicBool>>,
+    gates: Vec<Gate>,
+}
+
+/// Tells whether an attempt may go on. It may make the attempt wait first.
+#[derive(Clone)]
+struct Gate(Arc<dyn Fn() -> bool + Send + Sync>);
+
+impl fmt::Debug for Gate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Gate")
+    }
 }
 
 #[derive(Debug)]
@@ -32,6 +43,7 @@ struct Shared {
     /// Microseconds after `start`.
     next_memory_poll: AtomicU64,
     visited_states: AtomicU64,
+    peak_memory: AtomicUsize,
 }
 
 impl Default for Limits {
@@ -50,8 +62,9 @@ impl Limits {
             interrupted: AtomicBool::new(false),
             next_memory_poll: AtomicU64::new(0),
             visited_states: AtomicU64::new(0),
+            peak_memory: AtomicUsize::new(0),
         };
-        Self { shared: Arc::new(shared), max_states: u64::MAX, attempt_deadline: None, cancellations: Vec::new() }
+        Self { shared: Arc::new(shared), max_states: u64::MAX, attempt_deadline: None, gates: Vec::new() }
     }
 
     /// The same limits for an attempt in which no search may pass `states` states.
@@ -70,15 +83,27 @@ impl Limits {
     /// The same limits for an attempt that gives way once `cancelled` is set.
     #[must_use]
     pub fn with_cancellation(&self, cancelled: Arc<AtomicBool>) -> Self {
+        self.with_gate(move || !cancelled.load(Relaxed))
+    }
+
+    /// The same limits for an attempt that asks `may_go_on` at each poll, and gives way at its first no.
+    #[must_use]
+    pub fn with_gate(&self, may_go_on: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         let mut limits = self.clone();
-        limits.cancellations.push(cancelled);
+        limits.gates.push(Gate(Arc::new(may_go_on)));
         limits
+    }
+
+    /// The same limits, with no bound on the states of a search.
+    #[must_use]
+    pub fn without_max_states(&self) -> Self {
+        Self { max_states: u64::MAX, ..self.clone() }
     }
 
     /// The user's own limits, without those of any attempt.
     #[must_use]
     pub fn without_budget(&self) -> Self {
-        Self { shared: self.shared.clone(), max_states: u64::MAX, attempt_deadline: None, cancellations: Vec::new() }
+        Self { shared: self.shared.clone(), max_states: u64::MAX, attempt_deadline: None, gates: Vec::new() }
     }
 
     /// Ends every job under these limits with [`Stop::Interrupted`].
@@ -92,6 +117,15 @@ impl Limits {
 
     pub fn max_memory(&self) -> Option<usize> {
         self.shared.max_memory
+    }
+
+    pub fn max_states(&self) -> u64 {
+        self.max_states
+    }
+
+    /// The largest resident size that a poll has seen, this one included, in bytes.
+    pub fn peak_memory(&self) -> usize {
+        self.resident().max(self.shared.peak_memory.load(Relaxed))
     }
 
     /// The most states that one search has reported to [`Self::check_states`].
@@ -110,7 +144,7 @@ impl Limits {
         if shared.timeout.is_some_and(|timeout| elapsed >= timeout) {
             return Err(Stop::Timeout);
         }
-        let cancelled = self.cancellations.iter().any(|flag| flag.load(Relaxed));
+        let cancelled = !self.gates.iter().all(|gate| gate.0());
         if cancelled || self.attempt_deadline.is_some_and(|deadline| now >= deadline) {
             return Err(Stop::Budget);
         }
@@ -137,10 +171,15 @@ impl Limits {
         if bytes < SMALL_ALLOCATION { Ok(()) } else { self.check_memory(bytes) }
     }
 
+    fn resident(&self) -> usize {
+        let bytes = memory_stats::memory_stats().map_or(0, |usage| usage.physical_mem);
+        self.shared.peak_memory.fetch_max(bytes, Relaxed);
+        bytes
+    }
+
     fn check_memory(&self, more: usize) -> Result<(), Stop> {
-        let resident = || memory_stats::memory_stats().map_or(0, |usage| usage.physical_mem);
         match self.shared.max_memory {
-            Some(max) if resident().saturating_add(more) > max => Err(Stop::Memory),
+            Some(max) if self.resident().saturating_add(more) > max => Err(Stop::Memory),
             _ => Ok(()),
         }
     }

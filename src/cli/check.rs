@@ -9,10 +9,10 @@ use mucalc::{Context, Property, Source, Specification, Value};
 
 use super::output::Output;
 use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, attempt, note, warn};
-use crate::check::{self, Checked, Wanted, diagnostic};
-use crate::diagnose::Explain;
-use crate::model::{self, Model};
-use crate::{Diagnostic, Result, Strategy, files};
+use crate::check::{self, Wanted, diagnostic};
+use crate::compose::{self, Cache};
+use crate::model::Model;
+use crate::{Diagnostic, Result, files};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -116,16 +116,19 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
                     and INEVITABLE_IF_STRONGLY_FAIR, and standard.mcl has FAIRLY";
         return Err(Diagnostic::new("--fair applies to `verify`, and not to `check`").with_help(help).into());
     }
-    if args.search.strategy()? == Strategy::Compositional {
-        return Err(Diagnostic::new("--strategy compositional is not built yet for `check`").into());
-    }
+    let strategy = args.search.strategy()?;
     let hidden_label = args.model_options.hidden_label.as_deref();
     let proof_file = args.evidence.as_deref().map(|path| Output::new(path, None, hidden_label)).transpose()?;
     let model = ModelOptions::load_with(&args.model, &args.model_options.to_load_options())?;
     let named = args.formulas.load(&model)?;
     let properties: Vec<_> = named.iter().map(|named| &named.property).collect();
     let wanted = Wanted { witness: args.witness, shortest: args.search.literal, proof: args.evidence.is_some() };
-    let (system, checked) = attempt(&model, || on_the_fly(&model, &properties, wanted, session))?;
+    let (system, (checked, plans)) = attempt(&model, || {
+        let system = model.system();
+        let found =
+            compose::check(&model, &*system, &properties, (wanted, strategy), &Cache::default(), &session.limits)?;
+        Ok((system, found))
+    })?;
     report::warn_of_unmatched_patterns(&*system, &named, &checked);
     match (proof_file, report::first_proof(&checked)) {
         (Some(file), Some(proof)) => file.write_lts(session, &args.model, proof)?,
@@ -134,22 +137,7 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
         }
         (None, _) => {}
     }
-    Ok(report::outcome(&model, &*system, &named, &checked))
-}
-
-/// The answers, and the system whose labels and states their paths have.
-fn on_the_fly<'m>(
-    model: &'m Model,
-    properties: &[&Property],
-    wanted: Wanted,
-    session: &Session,
-) -> Result<(Box<dyn Explain + 'm>, Checked)> {
-    let system = model.system();
-    let checked = match model.source() {
-        model::Source::Flat(lts) if model.relabelling().is_identity() => {
-            check::check_lts(lts, properties, wanted, &session.limits)
-        }
-        _ => check::check(&*system, properties, wanted, &session.limits),
-    };
-    Ok((system, checked?))
+    let mut outcome = report::outcome(&model, &*system, &named, &checked, (&plans, args.search.plan));
+    outcome.field("largest_states", session.limits.visited_states().max(checked.visited.states));
+    Ok(outcome)
 }

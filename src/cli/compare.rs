@@ -1,18 +1,24 @@
 //! `compare`: whether two models are equivalent, or one refines the other, and if not, why.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use bstr::BString;
 use serde_json::{Value, json};
 
 use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, Verdict, attempt, parse_define};
+use crate::compose::{self, Solved};
 use crate::diagnose::{Claim, Counterexample, counted};
 use crate::equiv::{self, Difference, Equivalence, Preorder, Reason, Relation, Side, Trace, TraceEnd};
+use crate::lts::Lts;
 use crate::model::{Model, Source};
-use crate::{Diagnostic, Error, Limits, Strategy, files};
+use crate::{Diagnostic, Error, Limits, files};
 
 /// The text lists this many labels at most. The JSON has them all.
 const LABELS_SHOWN: usize = 20;
+/// A model that was composed may be too large to search, so a run for its trace is sought only this long.
+const RUN_SEARCH_TIME: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,21 +48,28 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
-    if args.search.strategy()? == Strategy::Compositional {
-        return Err(Diagnostic::new("--strategy compositional is not built yet").into());
-    }
+    let strategy = args.search.strategy()?;
     let limits = &session.limits;
     let relation = args.preorder.map_or(Relation::Equivalence(args.equivalence), Relation::Preorder);
     let models @ [left, right] = &load_both(args)?;
-    let right_lts = attempt(right, || Ok(right.to_lts(limits)?))?;
-    let inclusion =
-        args.preorder.and_then(Preorder::as_inclusion).filter(|_| !matches!(left.source(), Source::Flat(_)));
-    let difference = attempt(left, || {
-        Ok(match inclusion {
-            Some(inclusion) => equiv::refines_on_the_fly(&*left.system(), &right_lts, inclusion, limits)?,
-            None => equiv::compare(&*left.to_lts(limits)?, &right_lts, relation, limits)?,
-        })
-    })?;
+    let mut plans = Vec::new();
+    let mut lts_of = |model| -> Result<Cow<'_, Lts>, Abort> {
+        if let Source::Flat(_) = Model::source(model) {
+            return Ok(model.to_lts(limits)?);
+        }
+        let Solved { answer, plan } = attempt(model, || compose::equivalent_lts(model, relation, strategy, limits))?;
+        plans.extend(plan);
+        Ok(answer.into())
+    };
+    let right_lts = lts_of(right)?;
+    let difference = match args.preorder.filter(|preorder| preorder.as_inclusion().is_some()) {
+        Some(preorder) if !matches!(left.source(), Source::Flat(_)) => {
+            let solved = attempt(left, || compose::refines(left, &right_lts, preorder, strategy, limits))?;
+            plans.extend(solved.plan);
+            solved.answer
+        }
+        _ => equiv::compare(&*lts_of(left)?, &right_lts, relation, limits)?,
+    };
 
     let verdict = if difference.is_none() { Verdict::Holds } else { Verdict::Violated };
     let (left, right, holds) = (left.name(), right.name(), difference.is_none());
@@ -74,11 +87,13 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
         }
     };
     outcome.verdict(verdict);
+    plans.iter().rev().for_each(|plan| _ = outcome.plan(plan, args.search.plan));
     if let Some(difference) = difference {
+        let time = if plans.is_empty() { Duration::MAX } else { RUN_SEARCH_TIME };
         if let (Some(path), Reason::Formula(_, formula)) = (&args.save_formula, &difference.reason) {
             session.write(path, |out| out.write_all(&[formula, &b"\n"[..]].concat()))?;
         }
-        explain(&difference, models, limits, &mut outcome);
+        explain(&difference, models, &limits.with_time_slice(time), &mut outcome);
     }
     Ok(outcome)
 }

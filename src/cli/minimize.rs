@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use super::{Abort, AbstractOptions, ModelOptions, Outcome, OutputOptions, SearchOptions, Session, attempt};
+use crate::compose::{self, Solved};
 use crate::diagnose::counted;
-use crate::equiv::{self, Equivalence, Minimized};
+use crate::equiv::{self, Equivalence, Minimized, Relation};
 use crate::{Diagnostic, Strategy};
 
 #[derive(clap::Args)]
@@ -30,9 +31,13 @@ pub struct Args {
 
 pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let Args { equivalence, .. } = *args;
-    if args.search.strategy()? == Strategy::Compositional {
-        return Err(Diagnostic::new("--strategy compositional is not built yet").into());
-    }
+    let strategy = match args.search.strategy()? {
+        Strategy::Compositional if args.classes.is_some() => {
+            return Err(Diagnostic::new("--classes needs the states that --strategy compositional never builds").into());
+        }
+        _ if args.classes.is_some() => Strategy::OnTheFly,
+        strategy => strategy,
+    };
     if args.classes.is_some() && !equivalence.has_classes() {
         let cause = format!(
             "--classes does not apply to `{equivalence}`, where a state can be in several states of the result"
@@ -41,10 +46,12 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     }
     let output = args.output.target(&args.model_options)?;
     let mut outcome = Outcome::default();
-    let lts = match args.abstraction.load(&args.model_options, &args.model, session, &mut outcome)?.into_flat() {
-        Ok(lts) => lts,
-        Err(model) => attempt(&model, || Ok(model.to_lts(&session.limits)?.into_owned()))?,
-    };
+    let relation = Relation::Equivalence(equivalence);
+    let Solved { answer: lts, plan } =
+        match args.abstraction.load(&args.model_options, &args.model, session, &mut outcome)?.into_flat() {
+            Ok(lts) => Solved { answer: lts, plan: None },
+            Err(model) => attempt(&model, || compose::equivalent_lts(&model, relation, strategy, &session.limits))?,
+        };
     let before = (lts.state_count(), lts.transition_count());
     session.limits.check_states(before.0 as u64)?;
     let start = Instant::now();
@@ -64,7 +71,10 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let size =
         |(states, transitions)| format!("{} and {}", counted(states, "state"), counted(transitions, "transition"));
     outcome.field("equivalence", equivalence.to_string()).field("states", after.0).field("transitions", after.1);
-    outcome.field("largest_states", before.0.max(after.0)).field("reduce_seconds", seconds);
+    outcome
+        .field("largest_states", session.limits.visited_states().max(after.0 as u64))
+        .field("reduce_seconds", seconds);
     outcome.line(format_args!("{equivalence}: {}, from {}", size(after), size(before)));
+    plan.iter().for_each(|plan| _ = outcome.plan(plan, args.search.plan));
     Ok(outcome)
 }

@@ -75,6 +75,9 @@ pub struct SearchOptions {
     /// Use no state-space reduction, and give shortest paths
     #[arg(long)]
     pub literal: bool,
+    /// Show the tree of what was composed
+    #[arg(long)]
+    pub plan: bool,
 }
 
 impl SearchOptions {

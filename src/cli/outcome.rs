@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use crate::compose::Plan;
 use crate::diagnose::{Counterexample, SavedTrace};
 use crate::model::Model;
 use crate::{Diagnostic, Error, Stop};
@@ -67,6 +68,15 @@ impl Outcome {
     pub fn keep_trace(&mut self, model: &Model, counterexample: Counterexample) -> &mut Self {
         self.trace.get_or_insert_with(|| SavedTrace::new(model, counterexample));
         self
+    }
+
+    /// Adds what was composed, with its tree if `in_full`. The first plan is also the JSON `plan`.
+    pub fn plan(&mut self, plan: &Plan, in_full: bool) -> &mut Self {
+        if !self.fields.contains_key("plan") {
+            self.field("plan", plan);
+        }
+        self.line(plan.summary());
+        if in_full { self.line(plan) } else { self }
     }
 
     pub(super) fn status(&self) -> u8 {

@@ -56,7 +56,8 @@ impl PropertyOptions {
 pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let Args { properties, search, .. } = args;
     let (selection, fair) = (properties.selection(), properties.fair);
-    let options = Options { selection, fair, literal: search.literal, strategy: search.strategy()? };
+    let options =
+        Options { selection, fair, literal: search.literal, strategy: search.strategy()?, ..Options::default() };
     let load = LoadOptions { ltl_formula: properties.ltl_formula.clone(), ..args.model_options.to_load_options() };
     let model = ModelOptions::load_with(&args.model, &load)?;
     model.refuse_unused_defines(|_| false)?;
@@ -81,6 +82,7 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     {
         outcome.field("reason", reason);
     }
+    report.plans.iter().for_each(|plan| _ = outcome.plan(plan, search.plan));
     for finding in report.findings {
         if let Answer::Violated(counterexample) = finding.answer {
             outcome.counterexample(&model, *counterexample);

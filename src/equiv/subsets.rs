@@ -84,6 +84,9 @@ pub(super) fn determinize(lts: &Lts, is_weak: bool, limits: &Limits) -> Result<L
         rows.extend(subsets.row(rows.count() as SetId));
         rows.end_row()?;
         ticker.tick(std::mem::take(&mut subsets.work))?;
+        if subsets.sets.len() as u64 > limits.max_states() {
+            return Err(Stop::Budget);
+        }
     }
     Ok(rows.finish(lts.labels().clone(), 0))
 }

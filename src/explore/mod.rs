@@ -14,7 +14,7 @@ mod tests;
 pub use build::{Builder, Explored, build};
 pub use lazy::Lazy;
 pub use search::{Search, Searched, count, search};
-pub(crate) use store::prefetch;
+pub(crate) use store::{Interner, prefetch};
 
 /// Says whether a state, which has the given number of successors, is what a search looks for.
 pub type Goal<'a> = &'a (dyn Fn(&[u64], usize) -> bool + Sync);

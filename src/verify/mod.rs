@@ -1,14 +1,18 @@
 //! Checks what a model itself states: its end states, assertions, labels, claims and `ltl` blocks.
 
 mod claim;
+mod composed;
 mod cycles;
 mod liveness;
 mod product;
 mod property;
 mod safety;
 
+use std::cell::Cell;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::compose::{Cache, Plan};
 use crate::diagnose::{self, Action, Claim, Counterexample, End, FailureKind};
 use crate::explore::Counts;
 use crate::lts::Run;
@@ -30,6 +34,8 @@ pub struct Options {
     /// No reductions, and finite counterexamples are shortest.
     pub literal: bool,
     pub strategy: Strategy,
+    /// The groups of components that have been minimised, for this model or another.
+    pub cache: Arc<Cache>,
 }
 
 #[derive(Clone, Debug)]
@@ -64,6 +70,8 @@ pub struct Report {
     /// The statements that no run takes. Known only after a complete search of a Promela model.
     pub unreached: Option<Vec<Action>>,
     pub warnings: Vec<Diagnostic>,
+    /// What was composed, for each search that composition decided.
+    pub plans: Vec<Plan>,
 }
 
 /// The result of one search that was not cut short.
@@ -134,9 +142,15 @@ impl Verifier<'_> {
                 deadlock: open.contains(&Property::Deadlock),
                 assertions: open.contains(&Property::Assertions),
             };
-            let (answer, counts, _) =
-                self.search(|limits| safety::search(model, wanted, &coverage, options, limits))?;
-            is_complete = matches!(answer, Answer::Holds);
+            let plan = Cell::new(None);
+            let (answer, counts, _) = self.search(|limits| {
+                let solved = safety::search(model, wanted, &coverage, options, limits)?;
+                plan.set(solved.plan);
+                Ok(solved.answer)
+            })?;
+            let plan = plan.into_inner();
+            is_complete = matches!(answer, Answer::Holds) && plan.is_none();
+            self.report.plans.extend(plan);
             let culprit = match (&answer, failure_of(&answer)) {
                 (Answer::Violated(_), None) => Some(Property::Deadlock),
                 (_, Some(FailureKind::Assertion)) => Some(Property::Assertions),

@@ -1,13 +1,15 @@
 //! The search for deadlocks, failed assertions and run-time errors.
 
+use super::composed::Safety;
 use super::{Options, Searched};
+use crate::compose::{self, Solved};
 use crate::diagnose::Claim;
 use crate::explore::Search;
 use crate::lts::System;
 use crate::model::{Model, Source};
 use crate::promela::Coverage;
 use crate::promela::machine::Mode;
-use crate::{Diagnostic, Limits, Result, Stop, Strategy};
+use crate::{Limits, Result, Stop};
 
 /// What a search reports. It always reports a run-time error.
 #[derive(Clone, Copy, Debug)]
@@ -16,17 +18,31 @@ pub struct Wanted {
     pub assertions: bool,
 }
 
-/// Finds one violation. If there is none, `coverage` has all that a Promela model can reach.
+impl Wanted {
+    pub fn claim_of_fault(self) -> Claim {
+        if self.assertions { Claim::Failure } else { Claim::RunTimeError }
+    }
+}
+
+/// Finds one violation. If there is none, and nothing was composed, `coverage` has all that a Promela model can reach.
 pub fn search(
     model: &Model,
     wanted: Wanted,
     coverage: &Coverage,
     options: &Options,
     limits: &Limits,
-) -> Result<Searched> {
-    if options.strategy == Strategy::Compositional {
-        return Err(Diagnostic::new("--strategy compositional is not built yet for `verify`").into());
-    }
+) -> Result<Solved<Searched>> {
+    let system: Box<dyn System> = match model.source() {
+        Source::Promela(promela) => {
+            Box::new(promela.system().with_mode(Mode { assertions: wanted.assertions, unlabelled: true }))
+        }
+        _ => model.system(),
+    };
+    let job = Safety { system: &*system, wanted, search: &|limits| search_whole(model, wanted, coverage, limits) };
+    Ok(compose::solve(model, &job, options.strategy, &options.cache, limits)?.remove(0)?)
+}
+
+fn search_whole(model: &Model, wanted: Wanted, coverage: &Coverage, limits: &Limits) -> Result<Searched> {
     let Source::Promela(promela) = model.source() else {
         return Ok(breadth_first(&*model.system(), wanted, &|_| false, limits)?);
     };
@@ -45,7 +61,7 @@ fn breadth_first(
     let mut search = Search::new(system, Some(&is_deadlock));
     let found = match search.advance(limits) {
         Ok(searched) => searched.path.map(|path| (path, Claim::Deadlock)),
-        Err(Stop::Fault(path)) => Some((*path, if wanted.assertions { Claim::Failure } else { Claim::RunTimeError })),
+        Err(Stop::Fault(path)) => Some((*path, wanted.claim_of_fault())),
         Err(stop) => return Err(stop),
     };
     let violation = found.map(|(path, claim)| (path.to_run(system).expect("the search took this path"), claim));

@@ -7,6 +7,7 @@ use super::Named;
 use crate::Stop;
 use crate::check::{self, Checked, Evidence, Finding, diagnostic};
 use crate::cli::{Outcome, Verdict, note, warn};
+use crate::compose::Plan;
 use crate::diagnose::{Claim, Counterexample, Explain, counted};
 use crate::lts::{Lts, System};
 use crate::model::Model;
@@ -46,7 +47,14 @@ pub fn first_proof(checked: &Checked) -> Option<&Lts> {
     evidence(checked).find_map(|(_, evidence)| evidence.proof.as_ref())
 }
 
-pub fn outcome(model: &Model, system: &dyn Explain, named: &[Named], checked: &Checked) -> Outcome {
+/// `plans` has what was composed for each property, and whether to show the trees.
+pub fn outcome(
+    model: &Model,
+    system: &dyn Explain,
+    named: &[Named],
+    checked: &Checked,
+    plans: (&[Option<Plan>], bool),
+) -> Outcome {
     let mut outcome = Outcome::default();
     let width = named.iter().map(|named| named.name.chars().count()).max().unwrap_or(0);
     let mut entries = Vec::new();
@@ -68,6 +76,12 @@ pub fn outcome(model: &Model, system: &dyn Explain, named: &[Named], checked: &C
     }
     let check::Visited { states, transitions } = checked.visited;
     outcome.line(format_args!("visited {} and {}", counted(states, "state"), counted(transitions, "transition")));
+    for (plan, entry) in plans.0.iter().zip(&mut entries).filter_map(|(plan, entry)| Some((plan.as_ref()?, entry))) {
+        outcome.plan(plan, plans.1);
+        if named.len() > 1 {
+            entry["plan"] = json!(plan);
+        }
+    }
     for (at, evidence) in evidence(checked) {
         let run = evidence.path.to_run(system).expect("evidence is a run of the system");
         let subject = if named.len() == 1 { "the property".to_owned() } else { format!("`{}`", named[at].name) };
@@ -84,7 +98,7 @@ pub fn outcome(model: &Model, system: &dyn Explain, named: &[Named], checked: &C
             note("a limit was reached before this trace was shown to be a shortest one");
         }
     }
-    outcome.field("states", states).field("transitions", transitions).field("largest_states", states);
+    outcome.field("states", states).field("transitions", transitions);
     outcome.field("properties", entries);
     outcome
 }

@@ -1,0 +1,98 @@
+//! Answers one question by composition.
+
+use super::neighbours::Layout;
+use super::planner::{Means, Planner};
+use super::pool::Pool;
+use super::{Job, Plan, Reduced, Solved, View};
+use crate::components::Parts;
+use crate::{Error, Limits, Result, Stop, explore};
+
+/// A search takes this many transitions in the time in which one is built and minimised.
+const SEARCH_ADVANTAGE: u64 = 4;
+/// Under one budget, interfaces may cost this many times the budget for each group that they let through.
+const INTERFACE_SHARE: u64 = 4;
+
+pub struct Attempt<'a, J> {
+    job: &'a J,
+    question: usize,
+    parts: &'a Parts<'a>,
+    view: View,
+    planner: Planner<'a>,
+}
+
+impl<'a, J: Job> Attempt<'a, J> {
+    pub fn new(job: &'a J, question: usize, parts: &'a Parts<'a>) -> Self {
+        let flat = &*parts.flat;
+        let mut view = job.view(question, &flat.labels);
+        parts.fault.into_iter().for_each(|fault| view.single_out(fault));
+        let layout = Layout::new(&flat.nodes, flat.leaves.iter().map(|leaf| leaf.node));
+        let planner = Planner::new(Pool::of_network(flat, &view, parts.valid_end), layout);
+        Self { job, question, parts, view, planner }
+    }
+
+    /// Composes and searches in turn, with about the same work for each, until a search ends.
+    pub fn run(&mut self, means: Means<'_>) -> Result<Solved<J::Answer>> {
+        self.planner.start(means)?;
+        loop {
+            self.planner.advance(means)?;
+            if let Some(solved) = self.try_search(means)? {
+                return Ok(solved);
+            }
+            let (start, mut allowed) = (means.meter.spent(), self.planner.budget * INTERFACE_SHARE);
+            let before = self.planner.pool.live_count;
+            while means.meter.spent() - start < allowed && self.planner.restrict(means)? {
+                self.planner.advance(means)?;
+                allowed += self.planner.budget * INTERFACE_SHARE;
+            }
+            if self.planner.pool.live_count * 2 > before {
+                self.planner.raise_budget();
+            }
+        }
+    }
+
+    /// Searches what remains of the network, as far as `limits` allow.
+    pub fn search(&self, limits: &Limits) -> Result<Solved<J::Answer>> {
+        self.answer(&self.reduced(), limits)
+    }
+
+    /// Whether some component has become smaller.
+    pub fn has_gained(&self) -> bool {
+        let mut built = self.planner.pool.components.iter().filter_map(|component| component.built.as_ref());
+        built.any(|built| built.piece.size().states < built.before.states)
+    }
+
+    fn reduced(&self) -> Reduced<'_> {
+        Reduced::new(self.parts, &self.view, &self.planner.pool, self.job.system())
+    }
+
+    fn answer(&self, reduced: &Reduced<'_>, limits: &Limits) -> Result<Solved<J::Answer>> {
+        if self.job.can_pass_early() && reduced.may_fail() {
+            reduced.lifting_fault(explore::count(reduced, limits), limits)?;
+        }
+        let answer = self.job.answer_reduced(self.question, reduced, limits)?;
+        Ok(Solved { answer, plan: Some(Plan::new(self.parts, &self.view, &self.planner.pool)) })
+    }
+
+    fn try_search(&self, means: Means<'_>) -> Result<Option<Solved<J::Answer>>> {
+        let (reduced, is_last) = (self.reduced(), self.planner.is_finished());
+        let due = if is_last { u64::MAX } else { means.meter.spent().max(self.planner.budget) / 2 };
+        let work = due.min(means.meter.left());
+        let states = if is_last && work > u64::MAX / 2 {
+            u64::MAX
+        } else {
+            match reduced.states_for(work.saturating_mul(SEARCH_ADVANTAGE)) {
+                Some(states) => states,
+                None if is_last => return Err(Stop::Budget.into()),
+                None => return Ok(None),
+            }
+        };
+        match self.answer(&reduced, &means.limits.with_max_states(states)) {
+            Err(Error::Stopped(Stop::Budget)) if !is_last => {
+                means.limits.check()?;
+                means.meter.charge(work)?;
+                Ok(None)
+            }
+            result => result.map(Some),
+        }
+    }
+}

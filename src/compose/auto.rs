@@ -1,0 +1,238 @@
+//! The `auto` strategy: a plain search, and composition beside it on a small share of the time.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::attempt::Attempt;
+use super::planner::Means;
+use super::shape::Meter;
+use super::{Answers, Cache, Job, Solved, compose, search};
+use crate::components::{Components, Parts};
+use crate::model::{Model, Source};
+use crate::{Error, Limits, Result, Stop};
+
+/// With this many components a plain search is seldom of use, so composition goes first.
+const MANY_COMPONENTS: u64 = 24;
+/// A small network that has no more states than this is not composed, and keeps its shortest traces.
+const PROBE_STATES: u64 = 1 << 14;
+/// The work of a head start: for each pair of components, at most, and beyond that for each component.
+const WORK_PER_PAIR: u64 = 200;
+const MAX_PAIR_WORK: u64 = 1 << 20;
+const WORK_PER_COMPONENT: u64 = 200;
+/// The time in which a Promela model must split for a head start, and that for each process.
+const SPLIT_TIME: Duration = Duration::from_millis(60);
+const SPLIT_TIME_PER_PROCESS: Duration = Duration::from_millis(1);
+/// A search that ends sooner than this is left alone.
+const GRACE: Duration = Duration::from_millis(15);
+/// Composition gets the first share of one core's time, and the second once the search has proved to be long.
+const SHARES: [f64; 2] = [0.1, 0.35];
+const SHORT_SEARCH: Duration = Duration::from_secs(2);
+/// Passes over syntax trees recurse. A stack costs only the pages that it touches.
+const STACK_SIZE: usize = 256 << 20;
+
+pub fn solve<J: Job>(model: &Model, job: &J, cache: &Cache, limits: &Limits) -> Result<Answers<J::Answer>> {
+    let all = Vec::from_iter(0..job.questions());
+    let (components, is_network) = match model.source() {
+        Source::Flat(_) => return search(job, &all, limits),
+        Source::Network(flat) => (flat.leaves.len() as u64, true),
+        Source::Promela(_) => {
+            let system = model.system();
+            (system.snapshot(&system.initial()).participants.len() as u64, false)
+        }
+    };
+    let is_many = components >= MANY_COMPONENTS;
+    let mut answers = Vec::from_iter(all.iter().map(|_| Err(Stop::Budget)));
+    let mut split = None;
+    if is_network && !is_many {
+        fill(&mut answers, |open| search(job, open, &limits.with_max_states(PROBE_STATES)))?;
+    }
+    if (is_network || is_many) && !open(&answers).is_empty() {
+        let time = if is_network { Duration::MAX } else { SPLIT_TIME + SPLIT_TIME_PER_PROCESS * components as u32 };
+        split = model.components(job.watch(), &limits.with_time_slice(time)).ok();
+    }
+    let parts = match &split {
+        Some(Components::Whole { .. }) => return search(job, &all, limits),
+        Some(Components::Parts(parts)) => Some(&**parts),
+        None => None,
+    };
+
+    let mut kept = None;
+    if let Some(parts) = parts {
+        let work = (WORK_PER_PAIR * components * components).min(MAX_PAIR_WORK);
+        let meter = Meter::new(work + WORK_PER_COMPONENT * (parts.flat.leaves.len() * all.len()) as u64);
+        for question in open(&answers) {
+            let mut attempt = Attempt::new(job, question, parts);
+            match conclusive(job, attempt.run(Means { cache, meter: &meter, limits }))? {
+                Some(solved) => answers[question] = Ok(solved),
+                None => kept = Some(attempt),
+            }
+        }
+    }
+    // What remains of a network never has more states than the network, and is searched by the same means.
+    let kept = kept.filter(|attempt| is_network && attempt.has_gained() && open(&answers).len() == 1);
+    let plain = |open: &[usize], limits: &Limits| match &kept {
+        Some(attempt) => Ok(vec![super::or_limit(attempt.search(limits))?]),
+        None => search(job, open, limits),
+    };
+    fill(&mut answers, |open| race(Rival { model, job, parts, cache, open, is_many }, plain, limits))?;
+
+    // The search has freed its memory, so composition can have it all.
+    let starved = Vec::from_iter(all.into_iter().filter(|&question| matches!(answers[question], Err(Stop::Memory))));
+    if !starved.is_empty()
+        && let Ok(Components::Parts(parts)) = model.components(job.watch(), limits)
+    {
+        for question in starved {
+            if let Ok(solved) = compose(job, question, &parts, cache, limits)? {
+                answers[question] = Ok(solved);
+            }
+        }
+    }
+    Ok(answers)
+}
+
+/// The questions that no attempt has answered so far.
+fn open<T>(answers: &Answers<T>) -> Vec<usize> {
+    (0..answers.len()).filter(|&question| matches!(answers[question], Err(Stop::Budget))).collect()
+}
+
+fn fill<T>(answers: &mut Answers<T>, solve: impl FnOnce(&[usize]) -> Result<Answers<T>>) -> Result<()> {
+    let open = open(answers);
+    if !open.is_empty() {
+        solve(&open)?.into_iter().zip(open).for_each(|(answer, question)| answers[question] = answer);
+    }
+    Ok(())
+}
+
+/// What a composition has found, if the plain search would come to the same verdict. A search that can end
+/// early need not meet a run-time error that composition meets, so the search has the say.
+fn conclusive<J: Job>(job: &J, result: Result<Solved<J::Answer>>) -> Result<Option<Solved<J::Answer>>> {
+    match result {
+        Err(fault @ Error::Stopped(Stop::Fault(_))) if !job.can_pass_early() => Err(fault),
+        result => Ok(result.ok()),
+    }
+}
+
+/// The composition that runs beside a search.
+struct Rival<'a, J> {
+    model: &'a Model,
+    job: &'a J,
+    parts: Option<&'a Parts<'a>>,
+    cache: &'a Cache,
+    open: &'a [usize],
+    is_many: bool,
+}
+
+impl<J: Job> Rival<'_, J> {
+    fn run(&self, limits: &Limits) -> Result<Vec<Solved<J::Answer>>> {
+        limits.check()?;
+        let split;
+        let parts = match self.parts {
+            Some(parts) => parts,
+            None => {
+                split = self.model.components(self.job.watch(), limits);
+                let Ok(Components::Parts(parts)) = &split else { return Ok(Vec::new()) };
+                parts
+            }
+        };
+        let mut solved = Vec::new();
+        for &question in self.open {
+            let means = Means { cache: self.cache, meter: &Meter::new(u64::MAX), limits };
+            match conclusive(self.job, Attempt::new(self.job, question, parts).run(means))? {
+                Some(answer) => solved.push(answer),
+                None => break,
+            }
+        }
+        Ok(solved)
+    }
+}
+
+/// Runs `plain` on the current pool, and `rival` on a thread of its own. The first to finish ends the other.
+fn race<J: Job>(
+    rival: Rival<'_, J>,
+    plain: impl FnOnce(&[usize], &Limits) -> Result<Answers<J::Answer>>,
+    limits: &Limits,
+) -> Result<Answers<J::Answer>> {
+    let Ok(thread) = rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(STACK_SIZE).build() else {
+        return plain(rival.open, limits);
+    };
+    let (pace, won) = (Arc::new(Pace::new(rival.is_many)), Arc::new(AtomicBool::new(false)));
+    let mut composed = Ok(Vec::new());
+    let searched = thread.in_place_scope(|scope| {
+        scope.spawn(|_| {
+            let (pace, memory) = (pace.clone(), limits.clone());
+            // Composition gives way once half the memory is in use, so that it never starves the search.
+            let has_room = move || memory.reserve(memory.max_memory().unwrap_or(0) / 2).is_ok();
+            composed = rival.run(&limits.with_gate(move || pace.wait_for_turn(&has_room)));
+            match &composed {
+                Ok(solved) if solved.len() == rival.open.len() => won.store(true, Relaxed),
+                Err(Error::Stopped(Stop::Fault(_))) => won.store(true, Relaxed),
+                _ if limits.reserve(limits.max_memory().unwrap_or(0) / 2).is_err() => rival.cache.clear(),
+                _ => {}
+            }
+        });
+        let _end = EndOfRace(&pace);
+        plain(rival.open, &limits.with_cancellation(won.clone()))
+    });
+    let mut answers = searched?;
+    match composed {
+        Ok(solved) => {
+            let unanswered = answers.iter_mut().zip(solved).filter(|(answer, _)| answer.is_err());
+            unanswered.for_each(|(answer, solved)| *answer = Ok(solved));
+        }
+        Err(fault @ Error::Stopped(Stop::Fault(_))) if answers.iter().any(Result::is_err) => return Err(fault),
+        Err(_) => {}
+    }
+    Ok(answers)
+}
+
+/// Holds one thread to its share of the time.
+struct Pace {
+    start: Instant,
+    is_many: bool,
+    state: Mutex<PaceState>,
+    ended: Condvar,
+}
+
+#[derive(Default)]
+struct PaceState {
+    rested: Duration,
+    next_look_at_memory: Duration,
+    is_over: bool,
+}
+
+impl Pace {
+    fn new(is_many: bool) -> Self {
+        Self { start: Instant::now(), is_many, state: Mutex::default(), ended: Condvar::new() }
+    }
+
+    /// Tells whether the thread may go on.
+    fn wait_for_turn(&self, has_room: &dyn Fn() -> bool) -> bool {
+        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let now = self.start.elapsed();
+        let share = SHARES[usize::from(self.is_many || now > SHORT_SEARCH)];
+        let turn = now.saturating_sub(state.rested).div_f64(share).max(GRACE);
+        // Resting for a while each time keeps the switches of thread few.
+        let rest = if turn > now { (turn - now).max(GRACE) } else { Duration::ZERO };
+        let waited = self.ended.wait_timeout_while(state, rest, |state| !state.is_over && !rest.is_zero());
+        let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        if !rest.is_zero() {
+            state.rested += self.start.elapsed() - now;
+        }
+        if now >= state.next_look_at_memory {
+            state.next_look_at_memory = now + GRACE;
+            state.is_over |= !has_room();
+        }
+        !state.is_over
+    }
+}
+
+/// Ends the rival when the search ends, even by a panic.
+struct EndOfRace<'a>(&'a Pace);
+
+impl Drop for EndOfRace<'_> {
+    fn drop(&mut self) {
+        self.0.state.lock().unwrap_or_else(PoisonError::into_inner).is_over = true;
+        self.0.ended.notify_all();
+    }
+}

@@ -1,0 +1,153 @@
+//! The jobs of `check`, and of `minimize` and `compare`.
+
+use mucalc::Property;
+use mucalc::evidence::Moment;
+
+use super::{Cache, Congruence, Job, Plan, Reduced, Solved, View, solve};
+use crate::check::{Checked, Finding, Visited, Wanted};
+use crate::equiv::{self, Difference, Preorder, Relation};
+use crate::lts::{Labels, Lts, System};
+use crate::model::{Model, Source};
+use crate::{Diagnostic, Limits, Result, Stop, Strategy, explore};
+
+/// Checks `properties` on `system`, which must be the model's. Gives the plan of each that was composed.
+pub fn check(
+    model: &Model,
+    system: &dyn System,
+    properties: &[&Property],
+    (wanted, mut strategy): (Wanted, Strategy),
+    cache: &Cache,
+    limits: &Limits,
+) -> Result<(Checked, Vec<Option<Plan>>)> {
+    if wanted.proof && strategy == Strategy::Compositional {
+        return Err(Diagnostic::new(
+            "--evidence needs the model's own states, which --strategy compositional never builds",
+        )
+        .with_help("--trace saves the counterexample")
+        .into());
+    }
+    if wanted.proof || wanted.shortest {
+        strategy = Strategy::OnTheFly;
+    }
+    let job = Check { model, system, properties, wanted };
+    let (mut checked, mut plans) = (Checked { findings: Vec::new(), visited: Visited::default() }, Vec::new());
+    for mut solved in solve(model, &job, strategy, cache, limits)? {
+        let visited =
+            solved.as_ref().map_or(Visited { states: limits.visited_states(), transitions: 0 }, |s| s.answer.1);
+        checked.visited = checked.visited.max(visited);
+        plans.push(solved.as_mut().ok().and_then(|solved| solved.plan.take()));
+        checked.findings.push(solved.map(|solved| solved.answer.0));
+    }
+    Ok((checked, plans))
+}
+
+struct Check<'a> {
+    model: &'a Model,
+    system: &'a dyn System,
+    properties: &'a [&'a Property],
+    wanted: Wanted,
+}
+
+impl Job for Check<'_> {
+    type Answer = (Finding, Visited);
+
+    fn system(&self) -> &dyn System {
+        self.system
+    }
+
+    fn questions(&self) -> usize {
+        self.properties.len()
+    }
+
+    fn can_pass_early(&self) -> bool {
+        true
+    }
+
+    fn view(&self, question: usize, labels: &Labels) -> View {
+        View::of_property(labels, self.properties[question])
+    }
+
+    fn answer_literally(&self, questions: &[usize], limits: &Limits) -> Result<Vec<Result<Self::Answer, Stop>>> {
+        let properties = Vec::from_iter(questions.iter().map(|&question| self.properties[question]));
+        let Checked { findings, visited } = match self.model.source() {
+            Source::Flat(lts) if self.model.relabelling().is_identity() => {
+                crate::check::check_lts(lts, &properties, self.wanted, limits)?
+            }
+            _ => crate::check::check(self.system, &properties, self.wanted, limits)?,
+        };
+        Ok(findings.into_iter().map(|finding| finding.map(|finding| (finding, visited))).collect())
+    }
+
+    fn answer_reduced(&self, question: usize, reduced: &Reduced<'_>, limits: &Limits) -> Result<Self::Answer> {
+        let mut checked = crate::check::check(reduced, &[self.properties[question]], self.wanted, limits)?;
+        let mut finding = checked.findings.remove(0)?;
+        if let Some(evidence) = &mut finding.evidence {
+            evidence.path = reduced.lift(&evidence.path, evidence.culprit.moment == Moment::State, limits)?;
+        }
+        // The literal system learns its labels as it is searched, and a pattern that matches none gets a warning.
+        if !self.system.knows_all_labels() {
+            reduced.model_labels().for_each(|text| _ = self.system.labels().intern(text));
+        }
+        Ok((finding, checked.visited))
+    }
+}
+
+/// An LTS that `relation` cannot tell from the model.
+pub fn equivalent_lts(model: &Model, relation: Relation, strategy: Strategy, limits: &Limits) -> Result<Solved<Lts>> {
+    let task = |system: &dyn System, limits: &Limits| Ok(explore::build(system, limits)?.lts);
+    Inspect { system: &*model.system(), relation, task, can_pass_early: false }.solve(model, strategy, limits)
+}
+
+/// As [`equiv::refines_on_the_fly`].
+///
+/// # Panics
+/// If `preorder` is a simulation.
+pub fn refines(
+    model: &Model,
+    right: &Lts,
+    preorder: Preorder,
+    strategy: Strategy,
+    limits: &Limits,
+) -> Result<Solved<Option<Difference>>> {
+    let (relation, inclusion) = (Relation::Preorder(preorder), preorder.as_inclusion().expect("it is an inclusion"));
+    let task = |system: &dyn System, limits: &Limits| equiv::refines_on_the_fly(system, right, inclusion, limits);
+    Inspect { system: &*model.system(), relation, task, can_pass_early: true }.solve(model, strategy, limits)
+}
+
+/// A task that can be done on any system that `relation` cannot tell from the model.
+struct Inspect<'a, F> {
+    system: &'a dyn System,
+    relation: Relation,
+    task: F,
+    can_pass_early: bool,
+}
+
+impl<T: Send, F: Fn(&dyn System, &Limits) -> Result<T, Stop> + Sync> Inspect<'_, F> {
+    fn solve(&self, model: &Model, strategy: Strategy, limits: &Limits) -> Result<Solved<T>> {
+        Ok(solve(model, self, strategy, &Cache::default(), limits)?.remove(0)?)
+    }
+}
+
+impl<T: Send, F: Fn(&dyn System, &Limits) -> Result<T, Stop> + Sync> Job for Inspect<'_, F> {
+    type Answer = T;
+
+    fn system(&self) -> &dyn System {
+        self.system
+    }
+
+    fn can_pass_early(&self) -> bool {
+        self.can_pass_early
+    }
+
+    fn view(&self, _: usize, labels: &Labels) -> View {
+        View::of_all(labels, Congruence::keeping(self.relation))
+    }
+
+    fn answer_literally(&self, _: &[usize], limits: &Limits) -> Result<Vec<Result<T, Stop>>> {
+        Ok(vec![Ok((self.task)(self.system, limits)?)])
+    }
+
+    fn answer_reduced(&self, _: usize, reduced: &Reduced<'_>, limits: &Limits) -> Result<T> {
+        reduced.lifting_fault((self.task)(reduced, limits), limits)
+    }
+}

@@ -1,0 +1,55 @@
+//! End states and assertions as a job for composition.
+
+use super::Searched;
+use super::safety::Wanted;
+use crate::components::Watch;
+use crate::compose::{Congruence, Job, Reduced, View};
+use crate::diagnose::Claim;
+use crate::explore::Search;
+use crate::lts::{Labels, System};
+use crate::{Error, Limits, Result, Stop};
+
+pub(super) struct Safety<'a> {
+    /// It halts at a failed assertion if those are wanted.
+    pub system: &'a dyn System,
+    pub wanted: Wanted,
+    /// The search that takes no account of components.
+    pub search: &'a (dyn Fn(&Limits) -> Result<Searched> + Sync),
+}
+
+impl Job for Safety<'_> {
+    type Answer = Searched;
+
+    fn system(&self) -> &dyn System {
+        self.system
+    }
+
+    fn watch(&self) -> Watch {
+        Watch { assertions: self.wanted.assertions, end_states: self.wanted.deadlock }
+    }
+
+    /// A valid end state has a loop, so once all is hidden it diverges, and only a deadlock has no successor.
+    fn view(&self, _: usize, labels: &Labels) -> View {
+        View::of_none(labels, if self.wanted.deadlock { Congruence::Divbranching } else { Congruence::Branching })
+    }
+
+    fn answer_literally(&self, _: &[usize], limits: &Limits) -> Result<Vec<Result<Searched, Stop>>> {
+        Ok(vec![Ok((self.search)(limits)?)])
+    }
+
+    fn answer_reduced(&self, _: usize, reduced: &Reduced<'_>, limits: &Limits) -> Result<Searched> {
+        let is_deadlock = |_: &[u64], successors| successors == 0 && self.wanted.deadlock;
+        let mut search = Search::new(reduced, Some(&is_deadlock));
+        let searched = reduced.lifting_fault(search.advance(limits), limits);
+        let counts = searched.as_ref().map_or(search.counts(), |searched| searched.counts);
+        let lifted =
+            searched.and_then(|found| Ok(found.path.map(|path| reduced.lift(&path, true, limits)).transpose()?));
+        let found = match lifted {
+            Ok(path) => path.map(|path| (path, Claim::Deadlock)),
+            Err(Error::Stopped(Stop::Fault(path))) => Some((*path, self.wanted.claim_of_fault())),
+            Err(error) => return Err(error),
+        };
+        let violation = found.map(|(path, claim)| (path.to_run(self.system).expect("lifting took this path"), claim));
+        Ok(Searched { counts, violation })
+    }
+}
