@@ -3,6 +3,8 @@
 mod compiled;
 mod coverage;
 mod explain;
+#[cfg(test)]
+pub mod generated;
 pub mod ir;
 mod jit;
 mod layout;

@@ -7,6 +7,8 @@ mod liveness;
 mod product;
 mod property;
 mod safety;
+#[cfg(test)]
+mod tests;
 
 use std::cell::Cell;
 use std::sync::Arc;

@@ -1,0 +1,27 @@
+mod naive;
+mod spin;
+
+use super::{Answer, Options, Report, Selection, verify};
+use crate::Limits;
+use crate::model::Model;
+
+/// A generated program with more states is passed over.
+const MAX_STATES: u64 = 30_000;
+
+/// Verifies, and checks that each counterexample replays.
+fn report(model: &Model, selection: Selection, fair: bool) -> Report {
+    let report = verify(model, &Options { selection, fair, ..Options::default() }, &Limits::default()).unwrap();
+    for finding in &report.findings {
+        if let Answer::Violated(run) = &finding.answer {
+            assert_eq!(run.replay(&*model.system(), &Limits::default()).unwrap().parting, None);
+        }
+    }
+    report
+}
+
+fn is_violated(model: &Model, selection: Selection, fair: bool) -> bool {
+    match &report(model, selection, fair).findings[..] {
+        [only] if !matches!(only.answer, Answer::Undecided(_)) => matches!(only.answer, Answer::Violated(_)),
+        findings => panic!("expected one verdict: {findings:?}"),
+    }
+}

@@ -1,0 +1,153 @@
+//! State counts and verdicts beside Spin's, on generated programs.
+//!
+//! The ignored tests need `spin` and `tcc` on the path. `SEEDS=0..5000` picks the programs to compare.
+
+use std::fmt::Write;
+use std::path::Path;
+use std::process::Command;
+
+use super::{MAX_STATES, is_violated};
+use crate::explore;
+use crate::model::Model;
+use crate::promela::generated::{self, Constructs};
+use crate::verify::{Kind, Selection};
+use crate::{Limits, Stop};
+
+const RECORDED: &str = include_str!("spin-answers.txt");
+const RECORDED_SEEDS: std::ops::Range<u64> = 0..120;
+
+/// The questions that a program raises. `ltl` is about the block `p`.
+fn questions(text: &str) -> Vec<&'static str> {
+    let mut questions = vec!["states", "deadlock", "assertions"];
+    if text.contains("progress") {
+        questions.extend(["progress", "progress/fair"]);
+    }
+    if text.contains("ltl p") {
+        questions.extend(["ltl", "ltl/fair"]);
+    } else if text.contains("accept") || text.contains("never") {
+        questions.extend(["acceptance", "acceptance/fair"]);
+    }
+    questions
+}
+
+/// A count, or 1 for a violation. `None` if the model is too large.
+fn our_answer(model: &Model, question: &str) -> Option<u64> {
+    let selection = match question.trim_end_matches("/fair") {
+        "states" => {
+            return match explore::count(&*model.system(), &Limits::default().with_max_states(MAX_STATES)) {
+                Err(Stop::Budget) => None,
+                counts => Some(counts.unwrap().states),
+            };
+        }
+        "deadlock" => Selection::Only(Kind::Deadlock),
+        "assertions" => Selection::Only(Kind::Assertions),
+        "progress" => Selection::Only(Kind::Progress),
+        "acceptance" => Selection::Only(Kind::Acceptance),
+        _ => Selection::Ltl("p".to_owned()),
+    };
+    Some(is_violated(model, selection, question.ends_with("/fair")).into())
+}
+
+fn output_of(folder: &Path, command: &str) -> String {
+    let output = Command::new("timeout").arg("5").args(command.split(' ')).current_dir(folder).output().unwrap();
+    String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()
+}
+
+/// The answers that Spin gives, with all its optimisations off. It gives none where it refuses the program, cuts
+/// its search short, or stops at another kind of error.
+fn spins_answers(text: &str) -> Vec<(&'static str, u64)> {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |command: &str| output_of(folder.path(), command);
+    std::fs::write(folder.path().join("model.pml"), text).unwrap();
+    if run("spin -Pcat -o1 -o2 -o3 -a model.pml").to_lowercase().contains("error") {
+        return Vec::new();
+    }
+    let (mut answers, mut compiled) = (Vec::new(), "");
+    for question in questions(text) {
+        let (defines, flags, causes): (_, _, &[_]) = match question.trim_end_matches("/fair") {
+            "states" => ("-DSAFETY -DNOCLAIM", "-A -E", &[]),
+            "deadlock" => ("-DSAFETY -DNOCLAIM", "-A", &["invalid end state"]),
+            "assertions" => ("-DSAFETY -DNOCLAIM", "-E", &["assertion violated"]),
+            "progress" => ("-DNP", "-l -A -E", &["non-progress cycle"]),
+            // A claim reports by assertions too, so those of the processes cannot be passed over.
+            _ if answers.contains(&("assertions", 1)) => continue,
+            _ => (
+                "-DNFAIR=4",
+                "-a -E",
+                &["acceptance cycle", "accept stutter", "assertion violated", "end state in claim"],
+            ),
+        };
+        if std::mem::replace(&mut compiled, defines) != defines {
+            std::fs::remove_file(folder.path().join("pan")).ok();
+            run(&format!("tcc -w -DNOREDUCE {defines} -o pan pan.c"));
+        }
+        let said =
+            run(&format!("./pan -m100000 -w16 -n {flags}{}", if question.ends_with("/fair") { " -f" } else { "" }));
+        let stored = said.lines().find_map(|line| line.split_once(" states, stored")?.0.trim().parse().ok());
+        let error = said.lines().find(|line| line.starts_with("pan:1:"));
+        let answer = match error {
+            Some(error) => causes.iter().any(|cause| error.contains(cause)).then_some(1),
+            None if said.contains("too small") || said.contains("not completed") => None,
+            None => stored.map(|states| if question == "states" { states } else { 0 }),
+        };
+        answers.extend(answer.map(|answer| (question, answer)));
+    }
+    answers
+}
+
+/// The questions on which we differ from Spin.
+fn disagreements(model: &Model, answers: &[(&str, u64)]) -> Vec<String> {
+    let differs = |&(question, spins): &(&str, u64)| {
+        let ours = our_answer(model, question)?;
+        (ours != spins).then(|| format!("{question}: {ours} here, {spins} in Spin"))
+    };
+    answers.iter().filter_map(differs).collect()
+}
+
+#[test]
+fn generated_programs_get_the_answers_that_spin_gave() {
+    assert!(RECORDED.lines().count() > 80);
+    for line in RECORDED.lines() {
+        let (seed, answers) = line.split_once(' ').unwrap();
+        let answers = answers.split(' ').map(|answer| answer.split_once('=').unwrap());
+        let answers: Vec<_> = answers.map(|(question, answer)| (question, answer.parse().unwrap())).collect();
+        let text = generated::program(seed.parse().unwrap(), Constructs::ALL);
+        assert_eq!(disagreements(&generated::load(&text), &answers), [""; 0], "seed {seed}:\n{text}");
+    }
+}
+
+#[test]
+#[ignore = "needs Spin, and rewrites spin-answers.txt"]
+fn record_spins_answers() {
+    let mut lines = String::new();
+    for seed in RECORDED_SEEDS {
+        let answers = spins_answers(&generated::program(seed, Constructs::ALL));
+        if answers.first().is_some_and(|&(question, states)| question == "states" && states <= 3000) {
+            let answers: String = answers.iter().map(|(question, answer)| format!(" {question}={answer}")).collect();
+            writeln!(lines, "{seed}{answers}").unwrap();
+        }
+    }
+    assert!(!lines.is_empty(), "Spin gave no answer");
+    std::fs::write(Path::new(file!()).with_file_name("spin-answers.txt"), lines).unwrap();
+}
+
+#[test]
+#[ignore = "needs Spin"]
+fn compare_with_spin() {
+    let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..1000".to_owned());
+    let (first, end) = seeds.split_once("..").expect("SEEDS is a range");
+    let (mut programs, mut compared, mut differing) = (0, 0, 0);
+    for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {
+        let text = generated::program(seed, Constructs::ALL);
+        let model = generated::load(&text);
+        let answers = our_answer(&model, "states").map(|_| spins_answers(&text)).unwrap_or_default();
+        let found = disagreements(&model, &answers);
+        if !found.is_empty() {
+            println!("/* seed {seed}: {} */\n{text}", found.join("; "));
+        }
+        programs += usize::from(!answers.is_empty());
+        (compared, differing) = (compared + answers.len(), differing + usize::from(!found.is_empty()));
+    }
+    println!("{programs} programs, {compared} answers, {differing} programs with a disagreement");
+    assert!(programs > 0 && differing == 0);
+}
