@@ -63,7 +63,13 @@ impl Constructs {
 /// The text of program number `seed`. Its globals include the bytes `a` and `b`, which stay below 3, and the bit `f`.
 pub fn program(seed: u64, allowed: Constructs) -> String {
     let mut random = fastrand::Rng::with_seed(seed);
-    let used = Constructs(allowed.0 & random.u32(..));
+    let mut used = Constructs(allowed.0 & random.u32(..));
+    // Spin has no answer on fairness with these, and none at all for priorities beside a rendezvous.
+    if random.u32(..2) == 0 {
+        used = used.without(&[Construct::Priorities, Construct::Provided]);
+    } else if used.has(Construct::Priorities) && random.u32(..4) != 0 {
+        used = used.without(&[Construct::Rendezvous]);
+    }
     Generator { random, used, labels: Vec::new(), remote_labels: Vec::new(), process: 0, processes: 0, fuel: 0 }
         .program()
 }

@@ -73,7 +73,7 @@ impl Generator {
     fn choice(&mut self, repeats: bool, within: Within) -> String {
         let (a_loop, depth) = (within.a_loop || repeats, within.depth + 1);
         let within = Within { depth, a_loop, repeats: within.repeats || repeats, ..within };
-        let mut options: Vec<_> = (0..1 + self.below(3)).map(|_| self.sequence(within, 3)).collect();
+        let mut options: Vec<_> = (0..self.pick(&[1, 2, 2, 2, 3])).map(|_| self.sequence(within, 3)).collect();
         // Spin refuses `else` beside a send or a receive, and two of them in one state.
         let is_plain = |option: &String| option.starts_with(['(', 'a', 'b', 'f', 'x']) && !option.starts_with("atomic");
         if options.iter().all(is_plain) && self.rolls(Else, 2) {
@@ -112,7 +112,11 @@ impl Generator {
                 format!("d_step {{ {first}; if :: {test} -> {then} :: else -> {otherwise} fi; {last} }}")
             }
             Unless if self.has(Unless) => {
-                let body = self.sequence(within, 3);
+                let mut body = self.sequence(within, 3);
+                if body.contains("unless") {
+                    // Where two start together, Spin may give the inner escape priority.
+                    body = format!("f = !f; {body}");
+                }
                 let trigger =
                     self.channel_operation().filter(|_| self.below(3) == 0).unwrap_or_else(|| self.condition());
                 format!("{{ {{ {body} }} unless {{ {} }} }}", self.continued(trigger, within, 1))

@@ -6,11 +6,12 @@ use std::fmt::Write;
 use std::path::Path;
 use std::process::Command;
 
-use super::{MAX_STATES, is_violated};
+use super::{MAX_STATES, is_violated, report};
+use crate::diagnose::End;
 use crate::explore;
 use crate::model::Model;
 use crate::promela::generated::{self, Constructs};
-use crate::verify::{Kind, Selection};
+use crate::verify::{Answer, Kind, Selection};
 use crate::{Limits, Stop};
 
 const RECORDED: &str = include_str!("spin-answers.txt");
@@ -27,29 +28,35 @@ fn questions(text: &str) -> Vec<&'static str> {
     } else if text.contains("accept") || text.contains("never") {
         questions.extend(["acceptance", "acceptance/fair"]);
     }
+    // Spin's search misses fair cycles in which these hold a process back.
+    let holds_back = text.contains("provided") || text.contains("priority");
+    questions.retain(|question| !(holds_back && question.ends_with("/fair")));
     questions
 }
 
-/// A count, or 1 for a violation. `None` if the model is too large.
-fn our_answer(model: &Model, question: &str) -> Option<u64> {
-    let selection = match question.trim_end_matches("/fair") {
-        "states" => {
-            return match explore::count(&*model.system(), &Limits::default().with_max_states(MAX_STATES)) {
-                Err(Stop::Budget) => None,
-                counts => Some(counts.unwrap().states),
-            };
-        }
+fn selection(question: &str) -> Selection {
+    match question.trim_end_matches("/fair") {
         "deadlock" => Selection::Only(Kind::Deadlock),
         "assertions" => Selection::Only(Kind::Assertions),
         "progress" => Selection::Only(Kind::Progress),
         "acceptance" => Selection::Only(Kind::Acceptance),
         _ => Selection::Ltl("p".to_owned()),
-    };
-    Some(is_violated(model, selection, question.ends_with("/fair")).into())
+    }
+}
+
+/// A count, or 1 for a violation. `None` if the model is too large.
+fn our_answer(model: &Model, question: &str) -> Option<u64> {
+    if question != "states" {
+        return Some(is_violated(model, selection(question), question.ends_with("/fair")).into());
+    }
+    match explore::count(&*model.system(), &Limits::default().with_max_states(MAX_STATES)) {
+        Err(Stop::Budget) => None,
+        counts => Some(counts.unwrap().states),
+    }
 }
 
 fn output_of(folder: &Path, command: &str) -> String {
-    let output = Command::new("timeout").arg("5").args(command.split(' ')).current_dir(folder).output().unwrap();
+    let output = Command::new("timeout").arg("2").args(command.split(' ')).current_dir(folder).output().unwrap();
     String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()
 }
 
@@ -58,11 +65,15 @@ fn output_of(folder: &Path, command: &str) -> String {
 fn spins_answers(text: &str) -> Vec<(&'static str, u64)> {
     let folder = tempfile::tempdir().unwrap();
     let run = |command: &str| output_of(folder.path(), command);
-    std::fs::write(folder.path().join("model.pml"), text).unwrap();
-    if run("spin -Pcat -o1 -o2 -o3 -a model.pml").to_lowercase().contains("error") {
+    let translate = |text: &str| {
+        std::fs::write(folder.path().join("model.pml"), text).unwrap();
+        !run("spin -Pcat -o1 -o2 -o3 -a model.pml").to_lowercase().contains("error")
+            && folder.path().join("pan.c").exists()
+    };
+    if !translate(text) {
         return Vec::new();
     }
-    let (mut answers, mut compiled) = (Vec::new(), "");
+    let (mut answers, mut compiled, has_claim) = (Vec::new(), "", text.contains("ltl p") || text.contains("never"));
     for question in questions(text) {
         let (defines, flags, causes): (_, _, &[_]) = match question.trim_end_matches("/fair") {
             "states" => ("-DSAFETY -DNOCLAIM", "-A -E", &[]),
@@ -79,6 +90,13 @@ fn spins_answers(text: &str) -> Vec<(&'static str, u64)> {
         };
         if std::mem::replace(&mut compiled, defines) != defines {
             std::fs::remove_file(folder.path().join("pan")).ok();
+            // Against the manual, Spin's verifier counts a claim as a process.
+            if !defines.contains("NOCLAIM") && text.contains("_nr_pr") {
+                translate(&text.replace(
+                    "_nr_pr",
+                    if question.starts_with("progress") || has_claim { "(_nr_pr - 1)" } else { "_nr_pr" },
+                ));
+            }
             run(&format!("tcc -w -DNOREDUCE {defines} -o pan pan.c"));
         }
         let said =
@@ -99,7 +117,14 @@ fn spins_answers(text: &str) -> Vec<(&'static str, u64)> {
 fn disagreements(model: &Model, answers: &[(&str, u64)]) -> Vec<String> {
     let differs = |&(question, spins): &(&str, u64)| {
         let ours = our_answer(model, question)?;
-        (ours != spins).then(|| format!("{question}: {ours} here, {spins} in Spin"))
+        // Spin misses some fair runs that end. Such a run is evidence enough, since its last state needs no fairness.
+        let is_missed_ending = || {
+            let found = report(model, selection(question), true).findings.remove(0).answer;
+            matches!(found, Answer::Violated(run) if matches!(run.end, End::Stuck { .. }))
+                && !answers.contains(&(question.trim_end_matches("/fair"), 0))
+        };
+        (ours != spins && !(question.ends_with("/fair") && is_missed_ending()))
+            .then(|| format!("{question}: {ours} here, {spins} in Spin"))
     };
     answers.iter().filter_map(differs).collect()
 }
