@@ -8,7 +8,7 @@ use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, Verdict, warn}
 use crate::diagnose::{Action, counted};
 use crate::model::{Format, LoadOptions};
 use crate::verify::{self, Answer, Finding, Kind, Options, Property, Selection, Unfairness};
-use crate::{Diagnostic, Stop};
+use crate::{Diagnostic, Stop, Strategy};
 
 /// The text lists so many unreached statements, and the JSON all.
 const UNREACHED_SHOWN: usize = 40;
@@ -17,6 +17,9 @@ const UNREACHED_SHOWN: usize = 40;
 pub struct Args {
     /// A Promela, FC2, EXP or AUT file
     model: PathBuf,
+    /// Spend all of --timeout on deep searches in little memory; the verdict is never `holds`
+    #[arg(long, conflicts_with_all = ["literal", "strategy"])]
+    swarm: bool,
     #[command(flatten)]
     properties: PropertyOptions,
     #[command(flatten)]
@@ -56,8 +59,14 @@ impl PropertyOptions {
 pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let Args { properties, search, .. } = args;
     let (selection, fair) = (properties.selection(), properties.fair);
+    let strategy = if args.swarm { Strategy::OnTheFly } else { search.strategy()? };
     let options =
-        Options { selection, fair, literal: search.literal, strategy: search.strategy()?, ..Options::default() };
+        Options { selection, fair, literal: search.literal, strategy, swarm: args.swarm, ..Options::default() };
+    if args.swarm && session.options.timeout.is_none() {
+        return Err(Diagnostic::new("--swarm hunts until it finds an error or its time is up")
+            .with_help("give --timeout SECONDS")
+            .into());
+    }
     let load = LoadOptions { ltl_formula: properties.ltl_formula.clone(), ..args.model_options.to_load_options() };
     let model = ModelOptions::load_with(&args.model, &load)?;
     model.refuse_unused_defines(|_| false)?;

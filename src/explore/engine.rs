@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::lane::{Lane, Pause};
 use super::queue::Queue;
+use super::scout::scout;
 use super::store::{Codec, Findings, Probe, Shard, hash, owner};
 use super::{Counts, Goal};
 use crate::lts::{State, StateId, System};
@@ -18,7 +19,7 @@ const LANE_WORDS: u64 = 6 << 10;
 const LANES_PER_THREAD: usize = 6;
 /// Less work than this is not worth waking another thread for.
 const MIN_PARALLEL_WORDS: u64 = 1 << 10;
-/// Until this many states, one shard holds them all.
+/// Until this many states, one shard holds them all, and no one scouts ahead.
 const MIN_SHARDED_STATES: u64 = 1 << 11;
 /// Building the store anew doubles its memory for a moment, so a larger one is not tidied.
 const MAX_TIDIED_STATES: u64 = 1 << 20;
@@ -48,6 +49,7 @@ pub struct Engine<'a> {
     words_per_state: u64,
     /// Operations that an untidy codec has cost since it was last tidied.
     wasted: u64,
+    has_scouted: bool,
     fresh_bits: Vec<u64>,
     fresh_keys: Vec<u64>,
 }
@@ -70,6 +72,7 @@ impl<'a> Engine<'a> {
             deadlocks: 0,
             words_per_state: LANE_WORDS,
             wasted: 0,
+            has_scouted: false,
             fresh_bits: Vec::new(),
             fresh_keys: Vec::new(),
         }
@@ -210,7 +213,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Spreads the store over the threads once it is large enough, and tidies the codec once its
-    /// disorder has cost as much as tidying does.
+    /// disorder has cost a good part of what tidying does.
     fn maintain(&mut self, limits: &Limits) -> Result<(), Stop> {
         if self.owners.is_empty() {
             self.owners = self.new_owners(1, limits)?;
@@ -218,10 +221,15 @@ impl<'a> Engine<'a> {
         }
         let states = self.queue.len();
         let owners = if states < MIN_SHARDED_STATES { 1 } else { rayon::current_num_threads() };
-        let tidying_cost = (states + 1000) * (100 + 2 * self.codec.segment_count() as u64);
-        if owners > self.owners.len() || (self.wasted > tidying_cost && states <= MAX_TIDIED_STATES) {
-            let tidy = self.codec.tidied();
-            let old = std::mem::replace(&mut self.codec, tidy);
+        let tidying_cost = (states + 1000) * (60 + self.codec.segment_count() as u64);
+        let is_scouting = !self.has_scouted && states >= MIN_SHARDED_STATES;
+        if is_scouting || owners > self.owners.len() || (self.wasted > tidying_cost && states <= MAX_TIDIED_STATES) {
+            let old = self.codec.clone();
+            if is_scouting {
+                self.has_scouted = true;
+                self.codec.learn(&scout(self.system, &self.state(self.expanded)));
+            }
+            self.codec = self.codec.tidied();
             self.rebuild(&old, owners, limits)?;
         }
         Ok(())

@@ -3,15 +3,20 @@
 mod backtrace;
 mod build;
 mod engine;
+mod hunt;
 mod lane;
 mod lazy;
 mod queue;
+mod scout;
 mod search;
+mod shorten;
 mod store;
+mod swarm;
 #[cfg(test)]
 mod tests;
 
 pub use build::{Builder, Explored, build};
+pub use hunt::{Hunt, Tactic};
 pub use lazy::Lazy;
 pub use search::{Search, Searched, count, search};
 pub(crate) use store::{Interner, prefetch};

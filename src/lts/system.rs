@@ -86,16 +86,27 @@ impl Batch {
 
     /// Adds a successor that starts as a copy of `state`, and returns that copy to be changed.
     /// `state` must not be wider than the batch.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, label: LabelId, state: &[u64]) -> &mut [u64] {
         let start = self.labels.len() * self.width;
         if self.words.len() < start + self.width {
-            self.words.resize(2 * (start + self.width), 0);
+            self.grow();
         }
         self.labels.push(label);
         let row = &mut self.words[start..start + self.width][..state.len()];
-        row.copy_from_slice(state);
+        match state.len() {
+            1 => row[0] = state[0],
+            2..=4 => copy_ends::<2>(state, row),
+            5..=8 => copy_ends::<4>(state, row),
+            9..=16 => copy_ends::<8>(state, row),
+            _ => row.copy_from_slice(state),
+        }
         row
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.words.resize(2 * (self.words.len() + self.width), 0);
     }
 
     /// Copies successor `from` over successor `to`, for a wrapper that drops some.
@@ -135,4 +146,12 @@ impl Batch {
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (LabelId, &[u64])> {
         self.labels.iter().copied().zip(self.words.chunks_exact(self.width))
     }
+}
+
+/// Copies from `N` to `2 * N` words as two moves that overlap, which is faster than a call.
+#[inline(always)]
+fn copy_ends<const N: usize>(from: &[u64], to: &mut [u64]) {
+    let tail = from.len() - N;
+    to[..N].copy_from_slice(&from[..N]);
+    to[tail..][..N].copy_from_slice(&from[tail..][..N]);
 }

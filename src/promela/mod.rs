@@ -11,6 +11,7 @@ mod layout;
 mod lower;
 pub mod ltl;
 pub mod machine;
+pub mod reduce;
 pub mod split;
 mod system;
 

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 
 use crate::compose::{Cache, Plan};
 use crate::diagnose::{self, Action, Claim, Counterexample, End, FailureKind};
-use crate::explore::Counts;
+use crate::explore::{Counts, Tactic};
 use crate::lts::Run;
 use crate::model::{Model, Source};
 use crate::promela::Coverage;
@@ -38,6 +38,18 @@ pub struct Options {
     pub strategy: Strategy,
     /// The groups of components that have been minimised, for this model or another.
     pub cache: Arc<Cache>,
+    /// Only hunt for deadlocks and failures, until a limit ends the hunt.
+    pub swarm: bool,
+}
+
+impl Options {
+    fn tactic(&self) -> Tactic {
+        match self {
+            Self { swarm: true, .. } => Tactic::Swarm,
+            Self { literal: true, .. } => Tactic::BreadthFirst,
+            _ => Tactic::Mixed,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -87,9 +99,20 @@ struct Searched {
 pub fn verify(model: &Model, options: &Options, limits: &Limits) -> Result<Report> {
     let property::Plan { safety, liveness } = property::plan(model, &options.selection)?;
     let mut verifier = Verifier { model, options, limits, report: Report::default(), longest: Duration::ZERO };
+    if options.swarm && !liveness.is_empty() && safety.is_empty() {
+        return Err(Diagnostic::new("--swarm looks for deadlocks and failed assertions, and not for cycles").into());
+    }
     verifier.check_safety(safety)?;
     for (property, watched) in liveness {
-        verifier.check_liveness(property, &watched)?;
+        if options.swarm {
+            verifier.record(
+                property,
+                Answer::Undecided(Stop::Capacity("--swarm does not look for cycles")),
+                Counts::default(),
+            );
+        } else {
+            verifier.check_liveness(property, &watched)?;
+        }
     }
     verifier.report.findings.sort_by_key(|finding| finding.property.rank());
     Ok(verifier.report)

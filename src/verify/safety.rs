@@ -4,11 +4,12 @@ use super::composed::Safety;
 use super::{Options, Searched};
 use crate::compose::{self, Solved};
 use crate::diagnose::Claim;
-use crate::explore::Search;
-use crate::lts::System;
+use crate::explore::Hunt;
+use crate::lts::{Path, Run, System};
 use crate::model::{Model, Source};
 use crate::promela::Coverage;
 use crate::promela::machine::Mode;
+use crate::promela::reduce::Reduction;
 use crate::{Limits, Result, Stop};
 
 /// What a search reports. It always reports a run-time error.
@@ -38,32 +39,60 @@ pub fn search(
         }
         _ => model.system(),
     };
-    let job = Safety { system: &*system, wanted, search: &|limits| search_whole(model, wanted, coverage, limits) };
+    let job =
+        Safety { system: &*system, wanted, search: &|limits| search_whole(model, wanted, coverage, options, limits) };
     Ok(compose::solve(model, &job, options.strategy, &options.cache, limits)?.remove(0)?)
 }
 
-fn search_whole(model: &Model, wanted: Wanted, coverage: &Coverage, limits: &Limits) -> Result<Searched> {
+fn search_whole(
+    model: &Model,
+    wanted: Wanted,
+    coverage: &Coverage,
+    options: &Options,
+    limits: &Limits,
+) -> Result<Searched> {
     let Source::Promela(promela) = model.source() else {
-        return Ok(breadth_first(&*model.system(), wanted, &|_| false, limits)?);
+        let system = model.system();
+        return Ok(find(&*system, wanted, &|_| false, &|path| own_run(path, &*system), options, limits)?);
     };
-    let mode = Mode { assertions: wanted.assertions, unlabelled: true };
-    let system = promela.system().with_mode(mode).with_coverage(coverage);
-    Ok(breadth_first(&system, wanted, &|state| system.flags(state).end, limits)?)
+    if options.literal {
+        let system = promela
+            .system()
+            .with_mode(Mode { assertions: wanted.assertions, unlabelled: true })
+            .with_coverage(coverage);
+        return Ok(find(
+            &system,
+            wanted,
+            &|state| system.flags(state).end,
+            &|path| own_run(path, &system),
+            options,
+            limits,
+        )?);
+    }
+    let reduction = Reduction::new(promela);
+    let system = reduction.system(wanted.assertions, coverage);
+    Ok(find(&system, wanted, &|state| system.is_valid_end(state), &|path| system.lift(path), options, limits)?)
 }
 
-fn breadth_first(
+fn own_run(path: &Path, system: &dyn System) -> Result<Run, Stop> {
+    Ok(path.to_run(system).expect("the search took this path"))
+}
+
+fn find(
     system: &dyn System,
     wanted: Wanted,
     is_valid_end: &(dyn Fn(&[u64]) -> bool + Sync),
+    lift: &dyn Fn(&Path) -> Result<Run, Stop>,
+    options: &Options,
     limits: &Limits,
 ) -> Result<Searched, Stop> {
     let is_deadlock = |state: &[u64], successors| successors == 0 && wanted.deadlock && !is_valid_end(state);
-    let mut search = Search::new(system, Some(&is_deadlock));
+    let mut search = Hunt::new(system, &is_deadlock, options.tactic());
     let found = match search.advance(limits) {
         Ok(searched) => searched.path.map(|path| (path, Claim::Deadlock)),
         Err(Stop::Fault(path)) => Some((*path, wanted.claim_of_fault())),
         Err(stop) => return Err(stop),
     };
-    let violation = found.map(|(path, claim)| (path.to_run(system).expect("the search took this path"), claim));
+    let violation = found.map(|(path, claim)| Ok((lift(&path)?, claim))).transpose()?;
     Ok(Searched { counts: search.counts(), violation })
 }

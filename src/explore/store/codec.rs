@@ -3,8 +3,12 @@
 //! The codec learns those bits during the search. A new bit goes on top of the key, so every older
 //! key stays valid: it has a zero there.
 
-use super::cpu::{BitJob, BitMover, move_bits};
+use super::cpu::{BitJob, BitMover, ByRuns, move_bits};
 use crate::lts::State;
+
+const TILE_WORDS: usize = 128;
+/// So many states are packed side by side, which spreads the cost of reading a segment.
+const ABREAST: usize = 4;
 
 /// Some bits of one word of the state, and where they lie in one word of the key.
 #[derive(Clone, Copy, Debug)]
@@ -20,13 +24,21 @@ pub struct Codec {
     initial: State,
     /// For each word of the state, the bits that the key holds.
     known: Vec<u64>,
+    /// In the order of the key.
     segments: Vec<Segment>,
     bits: usize,
+    /// For each word of the key, where its segments end, and the bits that they have in the initial state.
+    key_parts: Vec<(usize, u64)>,
+    /// The initial state and the unknown bits, repeated, so that many states are handled as one array.
+    tiled_initial: Vec<u64>,
+    tiled_unknown: Vec<u64>,
 }
 
 impl Codec {
     pub fn new(initial: State) -> Self {
-        Self { known: vec![0; initial.len()], initial, segments: Vec::new(), bits: 0 }
+        let tiled_initial = initial.repeat(TILE_WORDS.div_ceil(8 * initial.len()) * 8);
+        let (known, tiled_unknown) = (vec![0; initial.len()], vec![!0; tiled_initial.len()]);
+        Self { initial, known, segments: Vec::new(), bits: 0, key_parts: Vec::new(), tiled_initial, tiled_unknown }
     }
 
     pub fn state_words(&self) -> usize {
@@ -71,9 +83,13 @@ impl Codec {
                 }
                 self.segments.push(Segment { state_word, mask, key_word, shift });
                 self.bits += mask.count_ones() as usize;
+                self.key_parts.resize(key_word + 1, (0, 0));
+                let initial = ByRuns.extract(self.initial[state_word], mask) << shift;
+                self.key_parts[key_word] = (self.segments.len(), self.key_parts[key_word].1 | initial);
                 new ^= mask;
             }
         }
+        self.tiled_unknown.iter_mut().zip(self.known.iter().cycle()).for_each(|(unknown, known)| *unknown = !known);
     }
 
     /// Appends the keys of `states`. Where one has a bit that the key has no room for, it instead
@@ -81,10 +97,15 @@ impl Codec {
     pub fn pack(&self, states: &[u64], keys: &mut Vec<u64>, changed: &mut [u64]) -> bool {
         let start = keys.len();
         keys.resize(start + states.len() / self.state_words() * self.key_words(), 0);
-        move_bits(Pack { codec: self, states, keys: &mut keys[start..], changed });
-        let fits = changed.iter().zip(&self.known).all(|(changed, known)| changed & !known == 0);
+        let fits = move_bits(Pack { codec: self, states, keys: &mut keys[start..] });
         if !fits {
             keys.truncate(start);
+            for state in states.chunks_exact(self.state_words()) {
+                changed
+                    .iter_mut()
+                    .zip(state.iter().zip(&self.initial))
+                    .for_each(|(bits, (word, initial))| *bits |= word ^ initial);
+            }
         }
         fits
     }
@@ -92,9 +113,9 @@ impl Codec {
     /// Replaces `states` with those that `keys` stand for.
     pub fn unpack(&self, keys: &[u64], states: &mut Vec<u64>) {
         states.resize(keys.len() / self.key_words() * self.state_words(), 0);
-        for (word, &initial) in self.initial.iter().enumerate() {
-            states.chunks_exact_mut(self.state_words()).for_each(|state| state[word] = initial);
-        }
+        states
+            .chunks_mut(self.tiled_initial.len())
+            .for_each(|tile| tile.copy_from_slice(&self.tiled_initial[..tile.len()]));
         move_bits(Unpack { codec: self, keys, states });
     }
 
@@ -109,35 +130,54 @@ impl Codec {
     }
 }
 
-// Both jobs go column by column, so the inner loops have their constants in registers and no branch.
-
 struct Pack<'a> {
     codec: &'a Codec,
     states: &'a [u64],
     keys: &'a mut [u64],
-    changed: &'a mut [u64],
+}
+
+impl Pack<'_> {
+    /// Packs states `N` at a time, and returns how many.
+    #[inline(always)]
+    fn abreast<const N: usize>(&mut self, from: usize, mover: impl BitMover) -> usize {
+        let (codec, width, key_words) = (self.codec, self.codec.state_words(), self.codec.key_words());
+        let (mut states, mut keys) = (&self.states[from * width..], &mut self.keys[from * key_words..]);
+        let mut done = 0;
+        while let (Some(group), Some(packed)) = (states.split_off(..N * width), keys.split_off_mut(..N * key_words)) {
+            let rows: [&[u64]; N] = std::array::from_fn(|row| &group[row * width..][..width]);
+            let mut start = 0;
+            for (key_word, &(end, initial)) in codec.key_parts.iter().enumerate() {
+                let mut words = [initial; N];
+                for segment in &codec.segments[start..end] {
+                    for (word, row) in words.iter_mut().zip(rows) {
+                        *word ^= mover.extract(row[segment.state_word], segment.mask) << segment.shift;
+                    }
+                }
+                words.into_iter().enumerate().for_each(|(row, word)| packed[row * key_words + key_word] = word);
+                start = end;
+            }
+            done += N;
+        }
+        done
+    }
 }
 
 impl BitJob for Pack<'_> {
-    type Output = ();
+    /// Whether the states differ from the initial one only in known bits.
+    type Output = bool;
 
     #[inline(always)]
-    fn run(self, mover: impl BitMover) {
-        let Self { codec, states, keys, changed } = self;
-        let (width, key_words) = (codec.state_words(), codec.key_words());
-        for &Segment { state_word, mask, key_word, shift } in &codec.segments {
-            let (initial, mut differing) = (codec.initial[state_word], 0);
-            for (state, key) in states.chunks_exact(width).zip(keys.chunks_exact_mut(key_words)) {
-                let difference = state[state_word] ^ initial;
-                differing |= difference;
-                key[key_word] |= mover.extract(difference, mask) << shift;
+    fn run(mut self, mover: impl BitMover) -> bool {
+        let done = self.abreast::<ABREAST>(0, mover);
+        self.abreast::<1>(done, mover);
+        let Codec { tiled_initial, tiled_unknown, .. } = self.codec;
+        let mut strays = 0;
+        for tile in self.states.chunks(tiled_initial.len()) {
+            for ((word, initial), unknown) in tile.iter().zip(tiled_initial).zip(tiled_unknown) {
+                strays |= (word ^ initial) & unknown;
             }
-            changed[state_word] |= differing;
         }
-        for word in (0..width).filter(|&word| codec.known[word] == 0) {
-            let initial = codec.initial[word];
-            changed[word] |= states.chunks_exact(width).fold(0, |differing, state| differing | state[word] ^ initial);
-        }
+        strays == 0
     }
 }
 
@@ -154,9 +194,10 @@ impl BitJob for Unpack<'_> {
     fn run(self, mover: impl BitMover) {
         let Self { codec, keys, states } = self;
         let (width, key_words) = (codec.state_words(), codec.key_words());
+        let count = keys.len() / key_words;
         for &Segment { state_word, mask, key_word, shift } in &codec.segments {
-            for (state, key) in states.chunks_exact_mut(width).zip(keys.chunks_exact(key_words)) {
-                state[state_word] ^= mover.deposit(key[key_word] >> shift, mask);
+            for row in 0..count {
+                states[row * width + state_word] ^= mover.deposit(keys[row * key_words + key_word] >> shift, mask);
             }
         }
     }

@@ -49,12 +49,12 @@ pub trait BitJob {
 /// Runs `job` with the fastest mover that this processor has.
 pub fn move_bits<J: BitJob>(job: J) -> J::Output {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("bmi2") {
-        #[target_feature(enable = "bmi2")]
+    if is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "bmi2,avx2")]
         fn with_bmi2<J: BitJob>(job: J) -> J::Output {
             job.run(Bmi2)
         }
-        // SAFETY: the processor has BMI2.
+        // SAFETY: the processor has both.
         return unsafe { with_bmi2(job) };
     }
     job.run(ByRuns)
@@ -82,7 +82,7 @@ impl BitMover for Bmi2 {
 
 /// Moves each run of adjacent bits with a shift.
 #[derive(Clone, Copy)]
-struct ByRuns;
+pub struct ByRuns;
 
 impl ByRuns {
     /// Each run of `mask`, and how far it moves down when packed.

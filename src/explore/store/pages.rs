@@ -1,4 +1,8 @@
 //! The memory of a table: equal pages that never move, so growth copies nothing.
+#![allow(unsafe_code)]
+
+use std::ops::DerefMut;
+use std::ptr::NonNull;
 
 use memmap2::MmapMut;
 
@@ -10,36 +14,42 @@ const SLAB_BYTES: usize = 2 << 20;
 const SLAB_PAGES: usize = SLAB_BYTES / PAGE_BYTES;
 const CACHE_LINE: usize = 64;
 
-enum Memory {
-    Heap(Vec<u8>),
-    Mapped(MmapMut),
+struct Slab {
+    /// The aligned part of `_memory`, which does not move.
+    first: NonNull<Page>,
+    pages: usize,
+    _memory: Box<dyn Send>,
 }
 
-struct Slab {
-    memory: Memory,
-    /// Where the aligned part starts.
-    start: usize,
-}
+// SAFETY: a slab owns the memory that it points to, and lends it only through `&mut self`.
+unsafe impl Send for Slab {}
 
 impl Slab {
     fn new(pages: usize) -> Result<Self, Stop> {
         if pages < SLAB_PAGES / 8 {
-            let bytes = vec![0; pages * PAGE_BYTES + CACHE_LINE];
-            return Ok(Self { start: bytes.as_ptr().align_offset(CACHE_LINE), memory: Memory::Heap(bytes) });
+            return Ok(Self::within(vec![0; pages * PAGE_BYTES + CACHE_LINE], CACHE_LINE, pages));
         }
         // Twice the size always holds an aligned huge page. The rest is never touched.
         let map = MmapMut::map_anon(2 * SLAB_BYTES).map_err(|_| Stop::Memory)?;
         #[cfg(target_os = "linux")]
         map.advise(memmap2::Advice::HugePage).ok();
-        Ok(Self { start: map.as_ptr().align_offset(SLAB_BYTES), memory: Memory::Mapped(map) })
+        Ok(Self::within(map, SLAB_BYTES, SLAB_PAGES))
+    }
+
+    /// `memory` is a handle to bytes that stay where they are when it moves.
+    fn within(mut memory: impl DerefMut<Target = [u8]> + Send + 'static, alignment: usize, pages: usize) -> Self {
+        let start = memory.as_ptr().align_offset(alignment);
+        Self {
+            first: NonNull::from(&mut memory[start..][..pages * PAGE_BYTES]).cast(),
+            pages,
+            _memory: Box::new(memory),
+        }
     }
 
     #[inline(always)]
-    fn bytes(&mut self) -> &mut [u8] {
-        match &mut self.memory {
-            Memory::Heap(bytes) => &mut bytes[self.start..],
-            Memory::Mapped(map) => &mut map[self.start..],
-        }
+    fn pages(&mut self) -> &mut [Page] {
+        // SAFETY: `within` checked that the memory has so many pages, and nothing else refers to it.
+        unsafe { std::slice::from_raw_parts_mut(self.first.as_ptr(), self.pages) }
     }
 }
 
@@ -60,11 +70,10 @@ impl Pages {
     /// On failure, the pages are as they were.
     pub fn grow_to(&mut self, count: usize, limits: &Limits) -> Result<(), Stop> {
         limits.reserve((count - self.count) * PAGE_BYTES)?;
-        if !matches!(self.slabs.first(), Some(Slab { memory: Memory::Mapped(_), .. })) {
+        if self.slabs.first().is_none_or(|slab| slab.pages < count.min(SLAB_PAGES)) {
             let mut first = Slab::new(count)?;
             if let Some(mut small) = self.slabs.pop() {
-                let used = self.count * PAGE_BYTES;
-                first.bytes()[..used].copy_from_slice(&small.bytes()[..used]);
+                first.pages()[..small.pages].copy_from_slice(small.pages());
             }
             self.slabs.push(first);
         }
@@ -77,6 +86,6 @@ impl Pages {
 
     #[inline(always)]
     pub fn page(&mut self, index: usize) -> &mut Page {
-        &mut self.slabs[index / SLAB_PAGES].bytes().as_chunks_mut().0[index % SLAB_PAGES]
+        &mut self.slabs[index / SLAB_PAGES].pages()[index % SLAB_PAGES]
     }
 }

@@ -12,7 +12,7 @@ use crate::{Limits, Stop};
 
 pub const MAX_KEY_WORDS: usize = 4;
 /// How many keys ahead of the probe its bucket is fetched.
-const LOOKAHEAD: usize = 16;
+const LOOKAHEAD: usize = 32;
 const MAX_LOAD_PERCENT: usize = 82;
 /// The top eight bits of the hash choose the bucket.
 const MAX_PAGE_BITS: u32 = 24;
@@ -53,6 +53,7 @@ pub struct Findings {
 struct Part {
     /// Of those eight bytes, in the bucket's first slot.
     offset: usize,
+    bytes: usize,
     shift: u32,
     mask: u64,
 }
@@ -81,7 +82,12 @@ impl Shape {
         let parts = std::array::from_fn(|word| {
             let (start, end) = (key_bytes.min(8 * word), key_bytes.min(8 * word + 8));
             let shift = 64 - 8 * (end - start) as u32;
-            Part { offset: 1 + slots + end - 8, shift: shift % 64, mask: u64::MAX.checked_shl(shift).unwrap_or(0) }
+            Part {
+                offset: 1 + slots + end - 8,
+                bytes: end - start,
+                shift: shift % 64,
+                mask: u64::MAX.checked_shl(shift).unwrap_or(0),
+            }
         });
         let (buckets, number_offset) = (PAGE_BYTES / bucket_bytes, 1 + slots + key_bytes);
         Self { key_bits, page_bits, numbered, bucket_bytes, buckets, slots, body_bytes, parts, number_offset }
@@ -102,16 +108,68 @@ impl Shape {
         ((u64::from(hash) * self.buckets as u64) >> 32) as usize * self.bucket_bytes
     }
 
-    /// Finds `record` in `page` and gives its number, or adds it with `number`.
     #[inline(always)]
-    fn place<const WORDS: usize>(&self, page: &mut Page, record: [u64; WORDS], number: u32) -> Placed {
-        let (hash, unstored) = (record[0] as u32, self.page_bits + 8);
-        let tag = (hash >> self.page_bits) as u8;
-        let body: [u64; WORDS] = std::array::from_fn(|word| {
+    fn after(&self, bucket: usize) -> usize {
+        if bucket + 2 * self.bucket_bytes > PAGE_BYTES { 0 } else { bucket + self.bucket_bytes }
+    }
+
+    /// The tag of a record, and its body with each word at the top of its part.
+    #[inline(always)]
+    fn split<const WORDS: usize>(&self, record: [u64; WORDS]) -> (u8, [u64; WORDS]) {
+        let unstored = self.page_bits + 8;
+        let body = std::array::from_fn(|word| {
             let carried = record.get(word + 1).map_or(0, |above| above << (64 - unstored));
             (record[word] >> unstored | carried) << self.parts[word].shift
         });
-        let home = self.home(hash);
+        ((record[0] >> self.page_bits) as u8, body)
+    }
+
+    /// Fills the first free slot of a bucket. It reads none of the bytes, since they may just have been written.
+    #[inline(always)]
+    fn fill<const WORDS: usize>(&self, page: &mut Page, bucket: usize, tag: u8, body: [u64; WORDS], number: u32) {
+        let count = usize::from(page[bucket]);
+        let slot = bucket + count * self.body_bytes;
+        for (part, word) in self.parts.iter().zip(body) {
+            let (end, low) = (slot + part.offset + 8, word >> part.shift);
+            match part.bytes {
+                0 => {}
+                1 => page[end - 1] = low as u8,
+                2..4 => {
+                    write(page, end - part.bytes, (low as u16).to_le_bytes());
+                    write(page, end - 2, ((word >> 48) as u16).to_le_bytes());
+                }
+                _ => {
+                    write(page, end - part.bytes, (low as u32).to_le_bytes());
+                    write(page, end - 4, ((word >> 32) as u32).to_le_bytes());
+                }
+            }
+        }
+        if self.numbered {
+            write(page, slot + self.number_offset, number.to_le_bytes());
+        }
+        page[bucket] = count as u8 + 1;
+        page[bucket + 1 + count] = tag;
+    }
+
+    /// Adds a record that is not in `page`, unless that is full.
+    #[inline(always)]
+    fn append<const WORDS: usize>(&self, page: &mut Page, record: [u64; WORDS], number: u32) -> bool {
+        let ((tag, body), home) = (self.split(record), self.home(record[0] as u32));
+        let mut bucket = home;
+        while usize::from(page[bucket]) == self.slots {
+            bucket = self.after(bucket);
+            if bucket == home {
+                return false;
+            }
+        }
+        self.fill(page, bucket, tag, body, number);
+        true
+    }
+
+    /// Finds `record` in `page` and gives its number, or adds it with `number`.
+    #[inline(always)]
+    fn place<const WORDS: usize>(&self, page: &mut Page, record: [u64; WORDS], number: u32) -> Placed {
+        let ((tag, body), home) = (self.split(record), self.home(record[0] as u32));
         let mut bucket = home;
         loop {
             let head: [u8; 16] = read(page, bucket);
@@ -126,23 +184,10 @@ impl Shape {
                 candidates &= candidates - 1;
             }
             if count < self.slots {
-                let slot = bucket + count * self.body_bytes;
-                // A free slot holds zeros.
-                for (part, word) in self.parts.iter().zip(body) {
-                    let merged = read_word(page, slot + part.offset) | word & part.mask;
-                    write(page, slot + part.offset, merged.to_le_bytes());
-                }
-                if self.numbered {
-                    write(page, slot + self.number_offset, number.to_le_bytes());
-                }
-                page[bucket] += 1;
-                page[bucket + 1 + count] = tag;
+                self.fill(page, bucket, tag, body, number);
                 return Placed::Added;
             }
-            bucket += self.bucket_bytes;
-            if bucket + self.bucket_bytes > PAGE_BYTES {
-                bucket = 0;
-            }
+            bucket = self.after(bucket);
             if bucket == home {
                 return Placed::PageFull;
             }
@@ -304,7 +349,7 @@ impl Table {
             let earlier = std::mem::take(&mut homeless);
             let mut settle = |pages: &mut Pages, records: &[([u64; WORDS], u32)]| {
                 for &(record, number) in records {
-                    if let Placed::PageFull = new.place(pages.page(new.page_of(record[0] as u32)), record, number) {
+                    if !new.append(pages.page(new.page_of(record[0] as u32)), record, number) {
                         homeless.push((record, number));
                     }
                 }

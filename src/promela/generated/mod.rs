@@ -74,6 +74,16 @@ pub fn program(seed: u64, allowed: Constructs) -> String {
         .program()
 }
 
+/// The seeds of a quick test. `SYNVEC_TEST_SCALE` multiplies their number, for a longer run by hand.
+pub fn seeds(count: u64) -> std::ops::Range<u64> {
+    0..count * std::env::var("SYNVEC_TEST_SCALE").map_or(1, |scale| scale.parse().expect("the scale is a number"))
+}
+
+pub fn compile(text: &str) -> super::Promela {
+    let tree = formats::promela::parse("model.pml", text.as_bytes(), ".".as_ref(), &[], None);
+    tree.and_then(|tree| super::Promela::compile(tree, &[])).unwrap_or_else(|error| panic!("{error}\n{text}"))
+}
+
 /// Loads a model from its text.
 pub fn load(text: &str) -> Model {
     try_load(text, &LoadOptions::default()).unwrap_or_else(|error| panic!("{error}\n{text}"))

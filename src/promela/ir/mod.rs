@@ -144,6 +144,8 @@ pub struct Edge {
     pub rank: u16,
     /// The labels that taking it shows as events.
     pub marks: Vec<Mark>,
+    /// Zeros for the variables that it leaves dead. Only a reduced program has any.
+    pub resets: Vec<Assignment>,
     /// In [`Program::statements`]. Several edges may stand for one statement.
     pub statement: usize,
 }

@@ -68,8 +68,9 @@ impl<'a> Emitter<'a> {
             Function::Guards(choice) => this.moves(choice, false),
             Function::Accepts(choice) => this.moves(choice, true),
             Function::Listens(choice) => this.listened_channels(choice),
-            Function::Effect(action) => {
+            Function::Effect(action, resets) => {
                 this.effect(action);
+                resets.iter().for_each(|reset| this.assign(reset));
                 list
             }
             Function::Initialise(sets) => {

@@ -38,7 +38,8 @@ enum Function<'a> {
     Accepts(Choice<'a>),
     /// Returns the set of the channels on which a rendezvous may be taken.
     Listens(Choice<'a>),
-    Effect(&'a Action),
+    /// An action, and the resets after it.
+    Effect(&'a Action, &'a [Assignment]),
     Initialise(&'a [Assignment]),
 }
 
@@ -78,6 +79,7 @@ pub struct EdgeCode<F = Native> {
     pub exits: bool,
     /// It is a whole step, whose only events are its marks.
     pub plain: bool,
+    pub may_fail: bool,
 }
 
 pub struct Code {
@@ -159,12 +161,17 @@ impl<'a> Plan<'a> {
         });
         let exits = edge.action == Action::Exit;
         EdgeCode {
-            effect: self.add(Function::Effect(action)),
+            effect: self.add(Function::Effect(action, &edge.resets)),
             statement: edge.statement as u32,
             frame_bytes: program.proctype_at(edge.source).locals.bytes,
             marks: self.mark_lists.insert_full(&edge.marks).0 as u32,
             target: edge.target,
             keeps_control: edge.keeps_control,
+            may_fail: action.any_part(|part| match part {
+                Part::Read(expr) => expr.may_fail(),
+                Part::Write(place, _) => !place.subscripts.is_empty(),
+                Part::Action(action) => !matches!(action, Action::Skip | Action::Assign(_)),
+            }),
             exits,
             plain: !(has_events || exits || edge.keeps_control || program.uses.last),
         }
@@ -191,12 +198,29 @@ impl Code {
                 (native[guards], accepts.map(|id| native[id]), listens.map(|id| native[id]));
             LocationCode { guards, accepts, listens, listening, needs, first_edge, frame_bytes, may_offer, forced }
         };
-        let link_edge =
-            |EdgeCode { effect, statement, frame_bytes, marks, target, keeps_control, exits, plain }: EdgeCode<
-                usize,
-            >| {
-                EdgeCode { effect: native[effect], statement, frame_bytes, marks, target, keeps_control, exits, plain }
-            };
+        let link_edge = |EdgeCode {
+                             effect,
+                             statement,
+                             frame_bytes,
+                             marks,
+                             target,
+                             keeps_control,
+                             exits,
+                             plain,
+                             may_fail,
+                         }: EdgeCode<usize>| {
+            EdgeCode {
+                effect: native[effect],
+                statement,
+                frame_bytes,
+                marks,
+                target,
+                keeps_control,
+                exits,
+                plain,
+                may_fail,
+            }
+        };
         Ok(Self {
             locations: locations.into_iter().map(link_location).collect(),
             edges: edges.into_iter().map(link_edge).collect(),

@@ -47,7 +47,16 @@ pub fn add_automaton(program: &mut Program, proctype: ProctypeId, graph: &Graph)
             let (keeps_control, statement) = (graph.nodes[opening.node].keeps_control, first_statement + opening.node);
             found.entry(target).or_default();
             found[next].push((
-                Edge { action, source: 0, target: 0, keeps_control, rank: opening.rank, marks, statement },
+                Edge {
+                    action,
+                    source: 0,
+                    target: 0,
+                    keeps_control,
+                    rank: opening.rank,
+                    marks,
+                    resets: Vec::new(),
+                    statement,
+                },
                 target,
             ));
             edge_count += 1;

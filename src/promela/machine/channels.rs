@@ -30,6 +30,27 @@ impl<'a> OpenChannel<'a> {
         of(&program.globals, None, 0).chain(locals)
     }
 
+    #[inline(always)]
+    pub fn find(program: &'a Program, layout: &Layout, state: &[u8], id: i32) -> Option<Self> {
+        let index = (id as usize).wrapping_sub(1);
+        match program.globals.channels.get(index) {
+            Some(channel) => Some(Self { channel, owner: None, index, base: 0 }),
+            None => Self::find_local(program, layout, state, index - program.globals.channels.len()),
+        }
+    }
+
+    fn find_local(program: &'a Program, layout: &Layout, state: &[u8], mut index: usize) -> Option<Self> {
+        for (pid, location) in layout.processes(state) {
+            let proctype = program.location(location).proctype;
+            let channels = &program.proctypes[proctype].locals.channels;
+            if let Some(channel) = channels.get(index) {
+                return Some(Self { channel, owner: Some((pid, proctype)), index, base: layout.frame(pid) });
+            }
+            index -= channels.len();
+        }
+        None
+    }
+
     #[inline]
     pub fn length(self, state: &[u8]) -> u32 {
         if self.channel.is_rendezvous() {
@@ -64,29 +85,7 @@ impl<'a> OpenChannel<'a> {
 impl<'a> Machine<'a> {
     #[inline(always)]
     pub(super) fn open(&mut self, state: &[u8], id: i32) -> Option<OpenChannel<'a>> {
-        let index = (id as usize).wrapping_sub(1);
-        match self.program.globals.channels.get(index) {
-            Some(channel) => Some(OpenChannel { channel, owner: None, index, base: 0 }),
-            None => self.open_local(state, id),
-        }
-    }
-
-    fn open_local(&mut self, state: &[u8], id: i32) -> Option<OpenChannel<'a>> {
-        let mut index = (id as usize).wrapping_sub(1 + self.program.globals.channels.len());
-        for (pid, location) in self.layout.processes(state) {
-            let proctype = self.program.location(location).proctype;
-            let channels = &self.program.proctypes[proctype].locals.channels;
-            if let Some(channel) = channels.get(index) {
-                return Some(OpenChannel {
-                    channel,
-                    owner: Some((pid, proctype)),
-                    index,
-                    base: self.layout.frame(pid),
-                });
-            }
-            index -= channels.len();
-        }
-        self.fail(Cause::NoSuchChannel(id))
+        OpenChannel::find(self.program, self.layout, state, id).or_else(|| self.fail(Cause::NoSuchChannel(id)))
     }
 
     #[cold]

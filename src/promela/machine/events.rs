@@ -11,6 +11,7 @@ use crate::promela::ir::*;
 pub const NO_EVENTS: u32 = 0;
 /// Past so many nodes the tree is dropped, and grown again.
 const MAX_NODES: usize = 1 << 20;
+const RECENT_BITS: u32 = 12;
 
 /// An event is a head, followed by its values.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +35,8 @@ enum Item {
 /// Sequences of events as a tree, so that a sequence is one number and an event one look-up.
 pub struct Events {
     children: FxHashMap<(u32, u64), u32>,
+    /// Some of `children`, each in the one place that its hash gives.
+    recent: Vec<(u64, u32, u32)>,
     /// Each node's parent and last item.
     nodes: Vec<(u32, Item)>,
     labels: Vec<Option<LabelId>>,
@@ -41,7 +44,12 @@ pub struct Events {
 
 impl Default for Events {
     fn default() -> Self {
-        Self { children: FxHashMap::default(), nodes: vec![(0, Item::Value(0))], labels: vec![Some(LabelId::TAU)] }
+        Self {
+            children: FxHashMap::default(),
+            recent: Vec::new(),
+            nodes: vec![(0, Item::Value(0))],
+            labels: vec![Some(LabelId::TAU)],
+        }
     }
 }
 
@@ -63,15 +71,24 @@ impl Item {
 impl Events {
     #[inline(always)]
     fn child(&mut self, parent: u32, item: Item) -> u32 {
-        self.children.get(&(parent, item.key())).copied().unwrap_or_else(|| self.add(parent, item))
+        let key = item.key();
+        let place =
+            ((key ^ u64::from(parent) << 40).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT_BITS)) as usize;
+        match self.recent.get(place) {
+            Some(&(known_key, known_parent, child)) if known_key == key && known_parent == parent => child,
+            _ => self.look_up(parent, item, place),
+        }
     }
 
     #[cold]
-    fn add(&mut self, parent: u32, item: Item) -> u32 {
-        let node = self.nodes.len() as u32;
-        self.children.insert((parent, item.key()), node);
-        self.nodes.push((parent, item));
-        self.labels.push(None);
+    fn look_up(&mut self, parent: u32, item: Item, place: usize) -> u32 {
+        let node = *self.children.entry((parent, item.key())).or_insert_with(|| {
+            self.nodes.push((parent, item));
+            self.labels.push(None);
+            self.nodes.len() as u32 - 1
+        });
+        self.recent.resize(1 << RECENT_BITS, (0, u32::MAX, 0));
+        self.recent[place] = (item.key(), parent, node);
         node
     }
 

@@ -12,7 +12,7 @@ const MAX_MOVES: usize = 1 << 24;
 impl Stepper for Machine<'_> {
     fn successors(&mut self, state: &[u64], out: &mut Batch) -> Result<(), Halt> {
         let count = self.find_moves(&state[..self.layout.width()])?;
-        self.take_steps(&state[..self.layout.width()], count, out)
+        self.take_steps(&state[..self.layout.width()], count, out, |_, _| {})
     }
 }
 
@@ -64,7 +64,7 @@ impl Machine<'_> {
             self.moves[kept] = self.moves[index];
             kept += usize::from(wanted(self.moves[index]));
         }
-        self.take_steps(&state[..self.state_bytes / 8], kept, out)
+        self.take_steps(&state[..self.state_bytes / 8], kept, out, |_, _| {})
     }
 
     #[inline(always)]
@@ -161,9 +161,16 @@ impl Machine<'_> {
             .any(|other| self.priority(state, other) > own && self.is_enabled(state, other))
     }
 
-    /// Takes the step or steps that start with each of the first `count` moves of the list.
+    /// Takes the step or steps that start with each of the `count` moves that were last found in `state`.
+    /// After each, `taken` gets the move and the length of `out`.
     #[inline(always)]
-    fn take_steps(&mut self, state: &[u64], count: usize, out: &mut Batch) -> Result<(), Halt> {
+    pub fn take_steps(
+        &mut self,
+        state: &[u64],
+        count: usize,
+        out: &mut Batch,
+        mut taken: impl FnMut(Move, usize),
+    ) -> Result<(), Halt> {
         let (code, timeout, is_recording) = (self.code, self.registers.timeout, self.trails.is_some());
         for index in 0..count {
             let chosen = self.moves[index];
@@ -181,8 +188,24 @@ impl Machine<'_> {
                 self.take_long_step(state, chosen, count, out)?;
                 self.registers.timeout = timeout;
             }
+            taken(chosen, out.len());
         }
         self.check()
+    }
+
+    /// If process `pid` has exactly one step, and that does not halt, takes it in place.
+    pub fn take_only_step(&mut self, state: &mut [u64], pid: usize, scratch: &mut Batch) -> bool {
+        let Ok(&[only]) = self.moves_of(state, pid) else { return false };
+        let edge = &self.code.edges[only.edge()];
+        if edge.plain && !edge.may_fail {
+            return self.make(bytemuck::cast_slice_mut(state), only).is_ok();
+        }
+        scratch.clear();
+        let is_only = self.take_steps(state, 1, scratch, |_, _| {}).is_ok() && scratch.len() == 1;
+        if is_only {
+            state.copy_from_slice(scratch.state(0));
+        }
+        is_only
     }
 
     /// Makes a move in place, and returns the process that must go on at once, if any.

@@ -5,12 +5,8 @@ use std::collections::BTreeSet;
 use super::*;
 use crate::explore::Lazy;
 use crate::lts::{Batch, System};
+use crate::promela::generated::{self, Construct, Constructs, compile};
 use crate::promela::machine::Mode;
-
-fn compile(text: &str) -> Promela {
-    let tree = formats::promela::parse("test.pml", text.as_bytes(), ".".as_ref(), &[], None).unwrap();
-    Promela::compile(tree, &[]).unwrap()
-}
 
 /// Walks the product, and checks that each state has the steps of the literal state that it stands for.
 /// Returns the number of components.
@@ -83,4 +79,16 @@ fn a_counter_without_a_bound_of_its_own_is_merged_with_its_writer() {
 #[test]
 fn timeout_keeps_the_model_whole() {
     assert_eq!(components("active [2] proctype p() { timeout }"), None);
+}
+
+#[test]
+fn generated_programs_split_faithfully() {
+    let allowed = Constructs::ALL.without(&[Construct::Timeout, Construct::Priorities]);
+    let mut split = 0;
+    for seed in generated::seeds(150) {
+        let text = generated::program(seed, allowed);
+        let outcome = std::panic::catch_unwind(|| assert_splits_faithfully(&compile(&text), 300));
+        split += usize::from(outcome.unwrap_or_else(|_| panic!("seed {seed}:\n{text}")).is_some());
+    }
+    assert!(split > 50, "only {split} programs split");
 }
