@@ -9,7 +9,7 @@ use crate::lts::{Batch, Halt, LabelId, Stepper, System};
 
 /// Successors are packed when they fill this many words, while they are still in the first cache.
 const BATCH_WORDS: usize = 1536;
-const RECENT_SLOTS: usize = 1024;
+const RECENT_SLOTS: usize = 2048;
 
 /// Why a lane stopped at the first state of what is left of its range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +26,7 @@ pub struct Lane<'a> {
     parents: Vec<u64>,
     /// By hash, one more than the latest position with that hash.
     recent: Box<[u32; RECENT_SLOTS]>,
+    starts: Vec<u32>,
     /// The states of this round, and the first of them that is not expanded.
     pub states: Range<u64>,
     pub next: u64,
@@ -49,6 +50,7 @@ impl<'a> Lane<'a> {
             batch: Batch::new(system.width()),
             parents: Vec::new(),
             recent: Box::new([0; RECENT_SLOTS]),
+            starts: Vec::new(),
             states: 0..0,
             next: 0,
             pause: None,
@@ -122,29 +124,27 @@ impl<'a> Lane<'a> {
     #[inline(always)]
     fn route(&mut self, key_words: usize, first_state: usize, first_successor: usize) {
         let owners = self.probes.len();
-        // The distance back to a successor with a like hash. Only a short one can be a repeat.
-        let (mut start, mut longest) = (first_successor as u32, 0);
+        // Each successor learns where those of its state start from a running maximum, which needs no branch.
+        self.starts.clear();
+        self.starts.resize(self.labels.len() - first_successor + 1, 0);
+        let mut start = first_successor as u32;
         for &end in &self.ends[first_state..] {
             self.deadlocks += u64::from(start == end);
-            longest = longest.max(end - start);
+            self.starts[start as usize - first_successor] = start;
             start = end;
         }
         self.transitions += (self.labels.len() - first_successor) as u64;
-        let (mut state, mut checked_until) = (first_state, 0);
-        let keys = self.keys[first_successor * key_words..].chunks_exact(key_words);
-        for (position, key) in (first_successor as u32..).zip(keys) {
+        let (mut start, mut checked_until) = (0, 0);
+        let (keys, recent) = (self.keys[first_successor * key_words..].chunks_exact(key_words), &mut *self.recent);
+        let probes = &mut self.probes[..];
+        for ((position, key), &mark) in (first_successor as u32..).zip(keys).zip(&self.starts) {
             let hash = hash(key);
-            self.probes[owner(hash, owners)].push(Probe { hash, position });
-            let earlier = std::mem::replace(&mut self.recent[hash as usize % RECENT_SLOTS], position + 1);
-            if earlier + longest > position + 1 && position >= checked_until {
-                while self.ends[state] <= position {
-                    state += 1;
-                }
-                let start = state.checked_sub(1).map_or(0, |before| self.ends[before]);
-                if earlier > start {
-                    checked_until = self.ends[state];
-                    self.transitions -= repeats(&self.keys, &self.labels, start as usize..checked_until as usize);
-                }
+            start = start.max(mark);
+            probes[owner(hash, owners)].push(Probe { hash, position });
+            let earlier = std::mem::replace(&mut recent[hash as usize % RECENT_SLOTS], position + 1);
+            if earlier > start && position >= checked_until {
+                checked_until = self.ends[self.ends.partition_point(|&end| end <= position)];
+                self.transitions -= repeats(&self.keys, &self.labels, start as usize..checked_until as usize);
             }
         }
     }

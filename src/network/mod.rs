@@ -7,6 +7,7 @@ mod explain;
 mod flat;
 mod hierarchy;
 mod product;
+mod stubborn;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -26,6 +27,7 @@ pub use explain::FlatSystem;
 pub use flat::{Flat, Leaf, Node, Origin};
 pub use hierarchy::{Automaton, Body, Component, Composite, Net, NetId, Network, Source};
 pub use product::{Cause, Product};
+pub use stubborn::Stubborn;
 pub use vectors::{Part, Vector, Vectors};
 
 /// The most components in a network, counting every copy at every level.

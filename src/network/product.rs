@@ -195,7 +195,12 @@ impl Product {
 
     /// Appends the successors, and after each rule that fires tells `fired` the length of `out`.
     #[inline]
-    fn expand(&self, state: &[u64], out: &mut Batch, mut fired: impl FnMut(Cause, usize)) -> Result<(), Halt> {
+    pub(super) fn expand(
+        &self,
+        state: &[u64],
+        out: &mut Batch,
+        mut fired: impl FnMut(Cause, usize),
+    ) -> Result<(), Halt> {
         let state = &state[..self.width];
         for driver in &self.drivers {
             for edge in self.moves.get((driver.first_state + driver.field.get(state)) as usize) {

@@ -1,5 +1,6 @@
 //! What watches a run, and says which of its cycles are violations.
 
+use formats::promela::ast::Ltl;
 use indexmap::IndexSet;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
@@ -12,6 +13,7 @@ use crate::promela::PromelaSystem;
 use crate::promela::ir::*;
 use crate::promela::ltl::Buchi;
 use crate::promela::machine::{Cause, Machine};
+use crate::promela::reduce::Kept;
 
 /// Where the state of a Büchi automaton lies in the frame of its atoms.
 const BUCHI_STATE: usize = 4;
@@ -38,6 +40,8 @@ pub struct Watched {
     reads_timeout: bool,
     /// It writes globals, which no process uses.
     pub writes_globals: bool,
+    /// It cannot tell one state from several alike in a row.
+    ignores_stuttering: bool,
 }
 
 /// Numbers the components that have a cycle through an accepting node.
@@ -61,9 +65,26 @@ fn reads_timeout(program: &Program, proctype: ProctypeId) -> bool {
     program.edges_of(proctype).any(|edge| edge.action.any_part(|part| matches!(part, Part::Read(Expr::Timeout))))
 }
 
+fn has_next(formula: &Ltl<usize>) -> bool {
+    match formula {
+        Ltl::Atom(_) => false,
+        Ltl::Next(_) => true,
+        Ltl::Not(inner) | Ltl::Always(inner) | Ltl::Eventually(inner) => has_next(inner),
+        Ltl::Binary(_, left, right) => has_next(left) || has_next(right),
+    }
+}
+
 impl Watched {
     fn new(automaton: Automaton, components: Vec<Option<u32>>) -> Self {
-        Self { automaton, components, has_labels: false, reads_timeout: false, writes_globals: false }
+        let ignores_stuttering = matches!(automaton, Automaton::Progress | Automaton::Acceptance);
+        Self {
+            automaton,
+            components,
+            has_labels: false,
+            reads_timeout: false,
+            writes_globals: false,
+            ignores_stuttering,
+        }
     }
 
     pub fn progress() -> Self {
@@ -75,13 +96,15 @@ impl Watched {
         Self { has_labels, ..Self::new(Automaton::Acceptance, vec![has_labels.then_some(0)]) }
     }
 
-    pub fn ltl(program: &Program, atoms: ProctypeId, violations: Buchi) -> Self {
+    pub fn ltl(program: &Program, property: &LtlProperty, violations: Buchi) -> Self {
+        let atoms = property.atoms;
         let states = &violations.states;
         let unsettled = states.iter().enumerate().filter(|(_, state)| !state.accepts_all);
         let edges = unsettled.flat_map(|(source, state)| state.edges.iter().map(move |edge| (source, edge.target)));
         let components = recurrent(states.len(), edges, |state| states[state].accepting);
         Self {
             reads_timeout: reads_timeout(program, atoms),
+            ignores_stuttering: !has_next(&property.formula),
             ..Self::new(Automaton::Ltl(violations, atoms), components)
         }
     }
@@ -98,6 +121,11 @@ impl Watched {
             writes_globals: check_writes(program, claim)?,
             ..Self::new(Automaton::Never(claim), components)
         })
+    }
+
+    /// What a reduced system must keep for it.
+    pub fn needs(&self) -> Kept {
+        Kept::Runs { watcher: self.proctype(), ignores_stuttering: self.ignores_stuttering }
     }
 
     /// Whether an endless run can violate it without a finite part that does.

@@ -10,7 +10,8 @@ use crate::diagnose::{Claim, Explain};
 use crate::explore::{Counts, Search};
 use crate::lts::{Batch, Path, Run, State, Stepper, System};
 use crate::promela::Promela;
-use crate::promela::machine::Trails;
+use crate::promela::machine::{Mode, Trails};
+use crate::promela::reduce::Reduction;
 use crate::{Limits, Stop};
 
 /// Finds one violation of the property `name`, or a run-time error.
@@ -26,15 +27,20 @@ pub fn search(
         let plain = || watched.cycle_name().map_or_else(|| format!("{name} is violated"), str::to_owned);
         Claim::Property(cause.map_or_else(plain, |cause| format!("{name} is violated: {cause}")))
     };
-    let product = match Product::new(promela, watched, fair && watched.has_cycles()) {
-        Ok(product) => product,
-        Err(cause) => {
-            return Ok(Searched {
-                counts: Counts::default(),
-                violation: Some((Run::default(), violated(Some(cause)))),
-            });
-        }
-    };
+    let fair = fair && watched.has_cycles();
+    // Fairness depends on who moves in each step, which a reduced system does not keep.
+    let reduction = (!literal && !fair).then(|| Reduction::new(promela, watched.needs()));
+    let reduced = reduction.as_ref().map(|reduction| reduction.system(false, None));
+    let product =
+        match Product::new(reduction.as_ref().map_or(promela, Reduction::model), reduced.as_ref(), watched, fair) {
+            Ok(product) => product,
+            Err(cause) => {
+                return Ok(Searched {
+                    counts: Counts::default(),
+                    violation: Some((Run::default(), violated(Some(cause)))),
+                });
+            }
+        };
     let (counts, path) = if watched.has_cycles() {
         cycles::search(&product, literal, limits)?
     } else {
@@ -51,8 +57,17 @@ pub fn search(
         run.choices.push(lockstep.choice(index));
         state = target;
     }
+    let system = promela.system().with_mode(Mode { assertions: false, unlabelled: true });
+    match reduced.as_ref().map(|reduced| reduced.lift(&path)) {
+        None => {}
+        Some(Err(Stop::Fault(path))) => {
+            let run = path.to_run(&system).expect("the path is literal");
+            return Ok(Searched { counts, violation: Some((run, Claim::RunTimeError)) });
+        }
+        Some(lifted) => run = lifted?,
+    }
     if path.loop_start.is_some() {
-        tighten(&mut run, product.system());
+        tighten(&mut run, &system);
         return Ok(Searched { counts, violation: Some((run, violated(None))) });
     }
     lockstep.successors(state, &mut batch).expect_err("a path without a loop ends in a halt");

@@ -4,12 +4,15 @@ use super::claim::{Watched, Watcher};
 use super::cycles::Tag;
 use crate::lts::{Batch, Halt, LabelId, LabelTable, State, Stepper, System};
 use crate::promela::machine::{Machine, Mode, Trails};
+use crate::promela::reduce::Reduced;
 use crate::promela::{Promela, PromelaSystem};
 
 /// The watcher reads a state, and then the system leaves it. A violation that needs no loop is a [`Halt::Fault`].
 pub struct Product<'a> {
     watched: &'a Watched,
     system: PromelaSystem<'a>,
+    /// If present, it gives the steps of `system`.
+    reduced: Option<&'a Reduced<'a>>,
     /// The same, for the watcher, whose assertions count.
     checked: PromelaSystem<'a>,
     initial: State,
@@ -29,17 +32,18 @@ pub enum Halted {
 
 impl<'a> Product<'a> {
     /// Fails, with the cause, if an initialiser of the claim does.
-    pub fn new(promela: &'a Promela, watched: &'a Watched, fair: bool) -> Result<Self, String> {
+    pub fn new(
+        promela: &'a Promela,
+        reduced: Option<&'a Reduced<'a>>,
+        watched: &'a Watched,
+        fair: bool,
+    ) -> Result<Self, String> {
         let [system, checked] =
             [false, true].map(|assertions| promela.system().with_mode(Mode { assertions, unlabelled: true }));
         let mut watcher = Watcher::new(watched, &checked);
         let initial = watcher.initial().map_err(|_| watcher.failure().unwrap_or_default())?;
         drop(watcher);
-        Ok(Self { watched, system, checked, initial, fair, labels: LabelTable::default() })
-    }
-
-    pub fn system(&self) -> &PromelaSystem<'a> {
-        &self.system
+        Ok(Self { watched, system, reduced, checked, initial, fair, labels: LabelTable::default() })
     }
 
     pub fn lockstep(&self) -> Lockstep<'_> {
@@ -48,6 +52,7 @@ impl<'a> Product<'a> {
         Lockstep {
             product: self,
             machine,
+            reduced: self.reduced.map(System::stepper),
             watcher: Watcher::new(self.watched, &self.checked),
             reads: Batch::new(self.width()),
             row: self.initial.clone(),
@@ -79,6 +84,7 @@ impl System for Product<'_> {
 pub struct Lockstep<'a> {
     product: &'a Product<'a>,
     machine: Box<Machine<'a>>,
+    reduced: Option<Box<dyn Stepper + 'a>>,
     pub watcher: Watcher<'a>,
     reads: Batch,
     row: State,
@@ -125,7 +131,10 @@ impl Stepper for Lockstep<'_> {
             return Ok(());
         }
         self.halted = Halted::System;
-        self.machine.successors(state, out)?;
+        match &mut self.reduced {
+            Some(reduced) => reduced.successors(state, out)?,
+            None => self.machine.successors(state, out)?,
+        }
         let count = out.len() - first;
         if count == 0 && self.product.watched.stutters() {
             self.halted = Halted::Stutter;

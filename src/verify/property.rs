@@ -121,7 +121,7 @@ pub fn plan(model: &Model, selection: &Selection) -> Result<Plan, Diagnostic> {
             .map_err(|error| program.sources.diagnostic(block.span, error.to_string()))?;
         let property =
             if *selection == Selection::Formula { Property::Formula } else { Property::Ltl(block.name.clone()) };
-        plan.liveness.push((property, Watched::ltl(program, block.atoms, violations)));
+        plan.liveness.push((property, Watched::ltl(program, block, violations)));
     }
     Ok(plan)
 }

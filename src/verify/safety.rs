@@ -7,9 +7,10 @@ use crate::diagnose::Claim;
 use crate::explore::Hunt;
 use crate::lts::{Path, Run, System};
 use crate::model::{Model, Source};
+use crate::network::Stubborn;
 use crate::promela::Coverage;
 use crate::promela::machine::Mode;
-use crate::promela::reduce::Reduction;
+use crate::promela::reduce::{Kept, Reduction};
 use crate::{Limits, Result, Stop};
 
 /// What a search reports. It always reports a run-time error.
@@ -53,7 +54,12 @@ fn search_whole(
 ) -> Result<Searched> {
     let Source::Promela(promela) = model.source() else {
         let system = model.system();
-        return Ok(find(&*system, wanted, &|_| false, &|path| own_run(path, &*system), options, limits)?);
+        let stubborn = match model.source() {
+            Source::Network(flat) if !options.literal => Stubborn::new(flat),
+            _ => None,
+        };
+        let searched: &dyn System = stubborn.as_ref().map_or(&*system, |stubborn| stubborn);
+        return Ok(find(searched, wanted, &|_| false, &|path| own_run(path, &*system), options, limits)?);
     };
     if options.literal {
         let system = promela
@@ -69,9 +75,16 @@ fn search_whole(
             limits,
         )?);
     }
-    let reduction = Reduction::new(promela);
-    let system = reduction.system(wanted.assertions, coverage);
-    Ok(find(&system, wanted, &|state| system.is_valid_end(state), &|path| system.lift(path), options, limits)?)
+    let reduction = Reduction::new(promela, Kept::Errors);
+    let system = reduction.system(wanted.assertions, Some(coverage));
+    // A failure that the reduced system has put off ends a path to a failure early.
+    let lift = |path: &Path| match system.lift(path) {
+        Err(Stop::Fault(shorter)) => {
+            own_run(&shorter, &promela.system().with_mode(Mode { assertions: false, unlabelled: true }))
+        }
+        lifted => lifted,
+    };
+    Ok(find(&system, wanted, &|state| system.is_valid_end(state), &lift, options, limits)?)
 }
 
 fn own_run(path: &Path, system: &dyn System) -> Result<Run, Stop> {

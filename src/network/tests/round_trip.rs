@@ -146,6 +146,16 @@ proptest! {
     }
 
     #[test]
+    fn stubborn_sets_keep_every_deadlock(seed: u64) {
+        let flat = random_network(seed).flatten().unwrap();
+        let deadlocks = |system: &dyn crate::lts::System| {
+            let graph = explore::build(system, &Limits::default()).unwrap();
+            BTreeSet::from_iter(graph.lts.states().filter(|&id| graph.lts.edges(id).is_empty()).map(|id| graph.state(id)))
+        };
+        prop_assert_eq!(deadlocks(&Stubborn::always(&flat)), deadlocks(&flat.product()));
+    }
+
+    #[test]
     fn a_subnet_can_become_a_leaf(seed: u64) {
         // The root gets two ways to each label, and is then synchronised with a copy of itself.
         let mut network = random_network(seed);

@@ -4,7 +4,8 @@ use formats::promela::Span;
 
 use super::{Assignment, Expr};
 
-/// An integer type. A value is cut to it when stored.
+/// An integer type. A value is cut to it when stored. A signed one is stored with its sign in the lowest
+/// bit, as 0, -1, 1, -2 and so on, so that small values of either sign use few bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Scalar {
     pub bits: u8,
@@ -36,16 +37,18 @@ impl Scalar {
 
     #[inline]
     pub fn read(self, state: &[u8], at: usize) -> i32 {
-        self.truncate(match self.bits {
+        let stored: u32 = match self.bits {
             ..=8 => state[at].into(),
             9..=16 => bytemuck::pod_read_unaligned::<u16>(&state[at..at + 2]).into(),
             _ => bytemuck::pod_read_unaligned(&state[at..at + 4]),
-        })
+        };
+        (if self.signed { (stored >> 1) ^ (stored & 1).wrapping_neg() } else { stored }) as i32
     }
 
     #[inline]
     pub fn write(self, state: &mut [u8], at: usize, value: i32) {
         let value = self.truncate(value);
+        let value = if self.signed { (value << 1) ^ (value >> 31) } else { value };
         match self.bits {
             ..=8 => state[at] = value as u8,
             9..=16 => state[at..at + 2].copy_from_slice(&(value as u16).to_ne_bytes()),

@@ -13,6 +13,9 @@ use crate::promela::machine::{Move, Register, Service, Trap};
 /// State and machine are always mapped, and scalars in a state need not be aligned.
 pub const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
 
+/// A register holds its 32 bits as they are.
+const REGISTER: Scalar = Scalar::unsigned(32);
+
 /// Whether the code at hand counts, as a byte that is 0 or 1. `None` is always.
 ///
 /// Guards are evaluated without branches, because a mispredicted one costs more than most guards do.
@@ -122,16 +125,25 @@ impl<'a> Emitter<'a> {
 
     pub fn load(&mut self, scalar: Scalar, base: Value, offset: u32) -> Value {
         let (ins, offset) = (self.code.ins(), offset as i32);
-        match (scalar.bytes(), scalar.signed) {
-            (1, _) => ins.uload8(I32, ACCESS, base, offset),
-            (2, false) => ins.uload16(I32, ACCESS, base, offset),
-            (2, true) => ins.sload16(I32, ACCESS, base, offset),
+        let stored = match scalar.bytes() {
+            1 => ins.uload8(I32, ACCESS, base, offset),
+            2 => ins.uload16(I32, ACCESS, base, offset),
             _ => ins.load(I32, ACCESS, base, offset),
+        };
+        if !scalar.signed {
+            return stored;
         }
+        let (magnitude, negative) = (self.code.ins().ushr_imm_u(stored, 1), self.code.ins().band_imm_u(stored, 1));
+        let sign = self.code.ins().ineg(negative);
+        self.code.ins().bxor(magnitude, sign)
     }
 
     pub fn store(&mut self, scalar: Scalar, base: Value, offset: u32, mut value: Value) {
-        if u32::from(scalar.bits) < 8 * scalar.bytes() {
+        if scalar.signed {
+            let topmost = self.code.ins().ishl_imm_u(value, i64::from(32 - scalar.bits));
+            let (doubled, sign) = (self.code.ins().ishl_imm_u(value, 1), self.code.ins().sshr_imm_u(topmost, 31));
+            value = self.code.ins().bxor(doubled, sign);
+        } else if u32::from(scalar.bits) < 8 * scalar.bytes() {
             value = self.code.ins().band_imm_u(value, (1i64 << scalar.bits) - 1);
         }
         let narrow = match scalar.bytes() {
@@ -143,11 +155,11 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn register(&mut self, register: Register) -> Value {
-        self.load(Scalar::INT, self.machine, register.offset())
+        self.load(REGISTER, self.machine, register.offset())
     }
 
     pub fn set_register(&mut self, register: Register, value: Value) {
-        self.store(Scalar::INT, self.machine, register.offset(), value);
+        self.store(REGISTER, self.machine, register.offset(), value);
     }
 
     /// The base to which the offset of `place` is added. It is in range even if the code does not count.

@@ -13,6 +13,7 @@ use petgraph::graph::DiGraph;
 use petgraph::visit::{DfsEvent, depth_first_search};
 use rustc_hash::FxHashMap;
 
+use super::Kept;
 use super::liveness::Liveness;
 use super::stepper::ReducedStepper;
 use crate::promela::ir::*;
@@ -107,6 +108,10 @@ pub struct Independence<'a> {
     cells_before: Vec<usize>,
     /// By proctype: all that a new process and its descendants can do.
     lifetimes: Vec<Access>,
+    /// What the watcher reads. A step that changes any of it is visible, and is never taken alone.
+    pub watched: Access,
+    /// By location, whether it is visible that a process is there.
+    landmarks: Vec<bool>,
     profiles: Mutex<FxHashMap<Identity, Profile>>,
 }
 
@@ -117,8 +122,15 @@ type Identity = (usize, ProctypeId, Vec<u8>);
 type Instance<'s> = Option<(usize, &'s Layout, &'s [u8])>;
 
 impl<'a> Independence<'a> {
-    pub fn new(system: &PromelaSystem<'a>, liveness: &Liveness) -> Option<Self> {
-        let program = system.program();
+    pub fn new(system: &PromelaSystem<'a>, liveness: &Liveness, kept: Kept) -> Option<Self> {
+        let (program, mut is_opaque) = (system.program(), false);
+        let looks_inside = |part: Part<'_>| {
+            matches!(part, Part::Read(Expr::Process(..) | Expr::Remote { .. } | Expr::NonProgress | Expr::Timeout))
+        };
+        kept.watcher().into_iter().for_each(|id| program.parts_of(id, &mut |part| is_opaque |= looks_inside(part)));
+        if is_opaque || matches!(kept, Kept::Runs { ignores_stuttering: false, .. }) {
+            return None;
+        }
         if program.uses.priorities || program.uses.last || program.trace.is_some() || program.has_inspection() {
             return None;
         }
@@ -149,7 +161,12 @@ impl<'a> Independence<'a> {
             cells_before,
             lifetimes: vec![Access::default(); program.proctypes.len()],
             profiles: Mutex::default(),
+            watched: Access::default(),
+            landmarks: vec![false; program.locations.len()],
         };
+        if let Kept::Runs { watcher, .. } = kept {
+            this.watch(watcher);
+        }
         while program.process_types().fold(false, |grew, id| this.extend_lifetime(id) | grew) && program.uses.run {}
         program.process_types().for_each(|id| this.rank_locations(id));
         let hopeless = ReducedStepper::new(system, &this).hopeless_locations();
@@ -167,6 +184,20 @@ impl<'a> Independence<'a> {
             .entry((instance.0, id, selected.to_vec()))
             .or_insert_with(|| self.outlooks(id, Some(instance)).into())
             .clone()
+    }
+
+    fn watch(&mut self, watcher: Option<ProctypeId>) {
+        let (program, mut watched) = (self.program, Access::default());
+        for (landmark, location) in self.landmarks.iter_mut().zip(&program.locations) {
+            *landmark = watcher.is_none() && (location.flags.progress || location.flags.accept);
+        }
+        let Some(id) = watcher else { return };
+        program.remote_labels.iter().for_each(|&location| self.landmarks[usize::from(location)] = true);
+        program.parts_of(id, &mut |part| match part {
+            Part::Read(Expr::At { .. } | Expr::FirstPid(_)) => watched.add(COUNT..COUNT + 1, false),
+            _ => self.add_part(part, id, None, &mut watched),
+        });
+        self.watched = watched;
     }
 
     fn extend_lifetime(&mut self, id: ProctypeId) -> bool {
@@ -321,7 +352,8 @@ impl<'a> Independence<'a> {
         graph
     }
 
-    /// A step is dependent if it may take part in a rendezvous, count or start processes, or never end.
+    /// A step is dependent if it may take part in a rendezvous, count or start processes, pass a landmark, or
+    /// never end.
     fn rank_locations(&mut self, id: ProctypeId) {
         let (program, first) = (self.program, self.program.proctypes[id].locations.start);
         let counts = |expr: &Expr| matches!(expr, Expr::Run { .. } | Expr::Load(Place { var: Var::Header, .. }));
@@ -334,6 +366,7 @@ impl<'a> Independence<'a> {
             let [node] = component[..] else { continue };
             let is_dependent = |edge: &Edge| {
                 has_rendezvous(program, &edge.action)
+                    || [edge.source, edge.target].iter().any(|&end| self.landmarks[usize::from(end)])
                     || edge.action.any_part(|part| matches!(part, Part::Read(expr) if counts(expr)))
                     || (edge.keeps_control && self.standings[usize::from(edge.target)] == Standing::Dependent)
             };

@@ -2,9 +2,12 @@
 //!
 //! A variable that is read only by `printf`, or only to compute variables that do not matter, does not
 //! matter either. Locals are judged at each location, and globals once for the whole model.
+//! Where endless runs are kept, every assignment counts as a use of what it reads. Otherwise a counter that
+//! nothing tests would be dropped, and the loop of a counterexample would not close until it wraps around.
 
 use fixedbitset::FixedBitSet;
 
+use super::Kept;
 use crate::lts::State;
 use crate::promela::Layout;
 use crate::promela::ir::*;
@@ -13,12 +16,14 @@ pub struct Liveness {
     /// By location, the locals that matter there.
     locals: Vec<FixedBitSet>,
     globals: FixedBitSet,
+    kept: Kept,
 }
 
 /// The analysis of one proctype.
 struct Flow<'a> {
     variables: &'a [Variable],
     globals: &'a mut FixedBitSet,
+    kept: Kept,
 }
 
 impl Flow<'_> {
@@ -48,7 +53,7 @@ impl Flow<'_> {
 
     fn assign(&mut self, set: &Assignment, live: &mut FixedBitSet) -> bool {
         let matters = self.write(&set.place, set.count, live);
-        if matters {
+        if matters || self.kept != Kept::Errors {
             self.read(&set.value, live);
         } else {
             self.risk(&set.value, live);
@@ -128,17 +133,21 @@ impl Flow<'_> {
 }
 
 impl Liveness {
-    pub fn new(program: &Program) -> Self {
+    pub fn new(program: &Program, kept: Kept) -> Self {
         let mut globals = FixedBitSet::with_capacity(program.globals.variables.len());
         let mut locals = vec![FixedBitSet::new(); program.locations.len()];
-        let is_inspected = program.any_process_reads(|expr| matches!(expr, Expr::Remote { .. }));
-        let watched = || program.process_types().chain(program.trace.as_ref().map(|trace| trace.proctype));
+        let watched =
+            || program.process_types().chain(program.trace.as_ref().map(|trace| trace.proctype)).chain(kept.watcher());
+        let mut is_inspected = false;
+        watched().for_each(|id| {
+            program.parts_of(id, &mut |part| is_inspected |= matches!(part, Part::Read(Expr::Remote { .. })))
+        });
         loop {
             let known = globals.count_ones(..);
             for proctype in watched().map(|id| &program.proctypes[id]) {
                 let (variables, first) = (&proctype.locals.variables, proctype.locations.start);
                 let (mut flow, mut always) =
-                    (Flow { variables, globals: &mut globals }, FixedBitSet::with_capacity(variables.len()));
+                    (Flow { variables, globals: &mut globals, kept }, FixedBitSet::with_capacity(variables.len()));
                 always.set_range(.., is_inspected);
                 let claimed = proctype.exclusive.iter().map(|(_, channel, _)| channel);
                 proctype.provided.iter().chain(claimed).for_each(|expr| flow.read(expr, &mut always));
@@ -150,9 +159,9 @@ impl Liveness {
                 flow.needed(&proctype.locals.initial, solved[usize::from(proctype.start) - first].clone());
                 locals.splice(proctype.locations.clone(), solved);
             }
-            Flow { variables: &[], globals: &mut globals }.needed(&program.globals.initial, FixedBitSet::new());
+            Flow { variables: &[], globals: &mut globals, kept }.needed(&program.globals.initial, FixedBitSet::new());
             if globals.count_ones(..) == known {
-                return Self { locals, globals };
+                return Self { locals, globals, kept };
             }
         }
     }
@@ -204,10 +213,11 @@ impl Liveness {
         let (mut reduced, globals) = (program.clone(), &mut self.globals.clone());
         reduced.observed.clear();
         reduced.edges.iter_mut().zip(resets).for_each(|(edge, resets)| edge.resets = resets);
-        reduced.globals.initial = Flow { variables: &[], globals }.needed(&program.globals.initial, FixedBitSet::new());
+        reduced.globals.initial =
+            Flow { variables: &[], globals, kept: self.kept }.needed(&program.globals.initial, FixedBitSet::new());
         for id in program.process_types() {
             let Proctype { locals, start, .. } = &program.proctypes[id];
-            let mut flow = Flow { variables: &locals.variables, globals };
+            let mut flow = Flow { variables: &locals.variables, globals, kept: self.kept };
             reduced.proctypes[id].locals.initial =
                 flow.needed(&locals.initial, self.locals[usize::from(*start)].clone());
         }

@@ -1,4 +1,5 @@
-//! A smaller system with the same deadlocks, failed assertions, run-time errors and reached statements.
+//! A smaller system with the same deadlocks, failed assertions, run-time errors and reached statements,
+//! and on request the same verdict for a property of endless runs.
 //!
 //! Three reductions make it. Variables whose values no longer matter are set to zero (`liveness`). Where
 //! the steps of one process are independent of all that the others can still do (`independence`), only
@@ -10,35 +11,61 @@ mod stepper;
 #[cfg(test)]
 mod tests;
 
+use rustc_hash::FxHashMap;
+
+use super::ir::ProctypeId;
 use super::machine::Mode;
 use super::{Coverage, Promela, PromelaSystem};
 use crate::Stop;
-use crate::lts::{Batch, Halt, LabelTable, Path, Run, State, Stepper, System};
+use crate::lts::{Batch, LabelTable, Path, Run, State, Stepper, System};
 use independence::Independence;
 use liveness::Liveness;
 use stepper::ReducedStepper;
 
+/// What a reduced system must have in common with the literal one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kept {
+    Errors,
+    /// Also the endless runs, as `progress` and `accept` labels and the claim or atoms `watcher` see them.
+    /// Steps are reordered only if it cannot tell one state from several alike in a row.
+    Runs {
+        watcher: Option<ProctypeId>,
+        ignores_stuttering: bool,
+    },
+}
+
+impl Kept {
+    fn watcher(self) -> Option<ProctypeId> {
+        if let Self::Runs { watcher, .. } = self { watcher } else { None }
+    }
+}
+
 /// The analyses of one model, and its code with the resets.
 pub struct Reduction<'a> {
     literal: &'a Promela,
+    kept: Kept,
     liveness: Liveness,
     /// Absent if no variable is ever reset.
     resetting: Option<Promela>,
 }
 
 impl<'a> Reduction<'a> {
-    pub fn new(literal: &'a Promela) -> Self {
-        let liveness = Liveness::new(&literal.program);
+    pub fn new(literal: &'a Promela, kept: Kept) -> Self {
+        let liveness = Liveness::new(&literal.program, kept);
         let resetting = liveness.with_resets(&literal.program).map(|program| literal.with_program(program));
-        Self { literal, liveness, resetting }
+        Self { literal, kept, liveness, resetting }
+    }
+
+    /// The model whose states the reduced system has.
+    pub fn model(&self) -> &Promela {
+        self.resetting.as_ref().unwrap_or(self.literal)
     }
 
     /// Every label of the system is `tau`.
-    pub fn system<'s>(&'s self, assertions: bool, coverage: &'s Coverage) -> Reduced<'s> {
-        let mode = Mode { assertions, unlabelled: true };
-        let inner = self.resetting.as_ref().unwrap_or(self.literal).system().with_mode(mode);
-        let independence = Independence::new(&inner, &self.liveness);
-        Reduced { reduction: self, inner: inner.with_coverage(coverage), independence }
+    pub fn system<'s>(&'s self, assertions: bool, coverage: Option<&'s Coverage>) -> Reduced<'s> {
+        let inner = self.model().system().with_mode(Mode { assertions, unlabelled: true });
+        let independence = Independence::new(&inner, &self.liveness, self.kept);
+        Reduced { reduction: self, inner: PromelaSystem { coverage, ..inner }, independence }
     }
 }
 
@@ -54,35 +81,45 @@ impl Reduced<'_> {
         self.inner.flags(state).end
     }
 
-    /// The run of the literal system that a path of this one stands for. It ends early at a state
-    /// where another process fails, which this system has put off.
+    /// The run of the literal system that a path of this one, or of a wrapper around it, stands for.
+    ///
+    /// The run may come to a state where another process fails, which this system has put off. The result is
+    /// then [`Stop::Fault`] with the literal path there.
     pub fn lift(&self, path: &Path) -> Result<Run, Stop> {
         let literal = self.reduction.literal.system().with_mode(self.inner.mode);
         let forget = |state: &[u64]| self.reduction.liveness.forget(literal.program(), literal.layout(), state);
-        let (mut stepper, mut batch) = (literal.stepper(), Batch::new(literal.width()));
-        let (mut state, mut choices) = (literal.initial(), Vec::new());
-        for target in self.unmerged(path) {
-            batch.clear();
-            match stepper.successors(&state, &mut batch) {
-                Ok(()) => {}
-                Err(Halt::Fault) => break,
-                Err(halt) => return Err(halt.into_stop(|| Ok(Path::default()))),
+        let (mut stepper, mut batch, initial) = (literal.stepper(), Batch::new(literal.width()), literal.initial());
+        let (mut lifted, mut choices) = (Path::default(), Vec::new());
+        let mut follow = |targets: &[Vec<State>]| {
+            for target in targets.iter().flatten() {
+                batch.clear();
+                let state = lifted.steps.last().map_or(&initial, |(_, state)| state);
+                stepper.successors(state, &mut batch).map_err(|halt| halt.into_stop(|| Ok(lifted.clone())))?;
+                let wanted = forget(target);
+                let choice = batch.iter().position(|(_, next)| forget(next) == wanted).expect("resets change no step");
+                lifted.steps.push((batch.labels()[choice], batch.state(choice).into()));
+                choices.push(choice);
             }
-            let wanted = forget(&target);
-            let choice = batch.iter().position(|(_, next)| forget(next) == wanted).expect("resets change no step");
-            state = batch.state(choice).into();
-            choices.push(choice);
+            Ok((lifted.steps.last().map_or(&initial, |(_, state)| state).clone(), choices.len()))
+        };
+        let targets = self.unmerged(path);
+        let (stem, cycle) = targets.split_at(path.loop_start.unwrap_or(targets.len()));
+        let (mut arrival, mut laps) = (follow(stem)?, FxHashMap::default());
+        // Dead variables take their values from live ones, so they repeat after a lap or two.
+        while path.loop_start.is_some() && !laps.contains_key(&arrival.0) {
+            laps.insert(arrival.0, arrival.1);
+            arrival = follow(cycle)?;
         }
-        Ok(Run { choices, loop_start: None })
+        Ok(Run { choices, loop_start: laps.get(&arrival.0).copied() })
     }
 
-    /// The states of `path`, and those inside its merged steps.
-    fn unmerged(&self, path: &Path) -> Vec<State> {
-        let targets = path.steps.iter().map(|(_, state)| state.clone());
-        let Some(independence) = &self.independence else { return targets.collect() };
+    /// For each step of `path`, the states inside it and the one after it.
+    fn unmerged(&self, path: &Path) -> Vec<Vec<State>> {
+        let targets = path.steps.iter().map(|(_, state)| State::from(&state[..self.width()]));
+        let Some(independence) = &self.independence else { return targets.map(|state| vec![state]).collect() };
         let mut stepper = ReducedStepper::new(&self.inner, independence);
         let sources = std::iter::once(self.initial()).chain(targets.clone());
-        sources.zip(targets).flat_map(|(source, target)| stepper.way(&source, &target)).collect()
+        sources.zip(targets).map(|(source, target)| stepper.way(&source, &target)).collect()
     }
 }
 

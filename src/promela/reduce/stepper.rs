@@ -93,7 +93,8 @@ impl<'a> ReducedStepper<'a> {
     fn has_conflict(&mut self, state: &[u8], pid: usize, location: LocationId) -> bool {
         let step = self.outlook(state, pid, location).step;
         let mut others = self.layout.processes(state).filter(|&(other, _)| other != pid);
-        others.any(|(other, at)| self.outlook(state, other, at).future.conflicts_with(&step))
+        self.independence.watched.conflicts_with(&step)
+            || others.any(|(other, at)| self.outlook(state, other, at).future.conflicts_with(&step))
     }
 
     /// Whether the steps of process `pid`, if it has any, may be taken alone.

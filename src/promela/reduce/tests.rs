@@ -11,10 +11,10 @@ use crate::promela::generated::{self, Constructs, compile};
 /// Checks that the reduced system has the same last states, reaches the same statements, and fails if the
 /// literal one does, with runs that lift. Returns the numbers of states, literal and reduced.
 fn compare(model: &Promela) -> Result<(usize, usize), Stop> {
-    let (limits, reduction) = (Limits::default().with_max_states(20_000), Reduction::new(model));
+    let (limits, reduction) = (Limits::default().with_max_states(20_000), Reduction::new(model, Kept::Errors));
     let coverages = [Coverage::default(), Coverage::default()];
     let literal = model.system().with_coverage(&coverages[0]);
-    let reduced = reduction.system(false, &coverages[1]);
+    let reduced = reduction.system(false, Some(&coverages[1]));
     let (whole, part) = (explore::build(&literal, &limits)?, explore::build(&reduced, &limits)?);
     let forget = |state: &[u64]| reduction.liveness.forget(model.program(), literal.layout(), state);
     let ends = |graph: &Explored| -> BTreeSet<_> {
@@ -28,11 +28,14 @@ fn compare(model: &Promela) -> Result<(usize, usize), Stop> {
     }
 
     let strict = model.system().with_mode(Mode { assertions: true, unlabelled: true });
-    let reduced = reduction.system(true, &coverages[1]);
+    let reduced = reduction.system(true, Some(&coverages[1]));
     match (explore::count(&strict, &limits), explore::count(&reduced, &limits)) {
         (Ok(_), Ok(_)) => {}
         (Err(Stop::Fault(_)), Err(Stop::Fault(path))) => {
-            let told = Counterexample::new(&literal, &reduced.lift(&path)?, Claim::Failure);
+            let told = match reduced.lift(&path) {
+                Err(Stop::Fault(shorter)) => Counterexample::of_fault(&literal, &shorter).unwrap(),
+                run => Counterexample::new(&literal, &run?, Claim::Failure),
+            };
             assert!(matches!(told.end, End::Failure { .. }));
         }
         verdicts => panic!("the verdicts differ: {verdicts:?}"),

@@ -120,7 +120,7 @@ fn truth(formula: &Ltl<usize>, word: &[&Node], back: usize) -> Vec<bool> {
 #[test]
 fn verdicts_and_lassos_agree_with_the_naive_search() {
     let (mut outcomes, mut saved_by_fairness) = ([0; 2], 0);
-    for seed in 0..200 {
+    for seed in generated::seeds(200) {
         let text = generated::program(seed, Constructs::ALL.without(&[Construct::Never]));
         let model = generated::load(&text);
         let Source::Promela(promela) = model.source() else { unreachable!() };
