@@ -32,10 +32,11 @@ fn compare(model: &Promela) -> Result<(usize, usize), Stop> {
     match (explore::count(&strict, &limits), explore::count(&reduced, &limits)) {
         (Ok(_), Ok(_)) => {}
         (Err(Stop::Fault(_)), Err(Stop::Fault(path))) => {
-            let told = match reduced.lift(&path) {
-                Err(Stop::Fault(shorter)) => Counterexample::of_fault(&literal, &shorter).unwrap(),
-                run => Counterexample::new(&literal, &run?, Claim::Failure),
+            let run = match reduced.lift(&path) {
+                Err(Stop::Fault(shorter)) => shorter.to_run(&strict).unwrap(),
+                run => run?,
             };
+            let told = Counterexample::new(&literal, &run, Claim::Failure);
             assert!(matches!(told.end, End::Failure { .. }));
         }
         verdicts => panic!("the verdicts differ: {verdicts:?}"),
