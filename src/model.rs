@@ -153,6 +153,12 @@ impl Model {
         Self { name: name.to_owned(), format: Format::Aut, options, relabelling, loaded: Source::Flat(lts).into() }
     }
 
+    /// A model that is this network.
+    pub fn from_network(name: &str, network: Network) -> Result<Self, Diagnostic> {
+        let ((options, relabelling), source) = (Default::default(), Source::Network(network.flatten()?));
+        Ok(Self { name: name.to_owned(), format: Format::Fc2, options, relabelling, loaded: source.into() })
+    }
+
     /// What messages call the model's file.
     pub fn name(&self) -> &str {
         &self.name

@@ -7,7 +7,7 @@ mod graphs;
 mod monitored;
 mod shared;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use mucalc::evidence::Culprit;
 pub use mucalc::solver::Wanted;

@@ -9,10 +9,10 @@ use mucalc::{Context, Property, Source, Specification, Value};
 
 use super::output::Output;
 use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, attempt, note, warn};
-use crate::check::{self, Wanted, diagnostic};
+use crate::check::{self, Checked, Wanted, diagnostic};
 use crate::compose::{self, Cache};
 use crate::model::Model;
-use crate::{Diagnostic, Result, files};
+use crate::{Diagnostic, Limits, Result, files};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -64,6 +64,10 @@ pub struct Named {
 }
 
 impl FormulaOptions {
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.texts.is_empty() && self.selected.is_empty()
+    }
+
     /// Reads the properties, prints their warnings, and refuses a `-D` that nothing uses.
     pub fn load(&self, model: &Model) -> Result<Vec<Named>> {
         let constants = model.parameters().into_iter().map(|(name, value)| (name, Value::read(value.as_bytes())));
@@ -116,20 +120,11 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
                     and INEVITABLE_IF_STRONGLY_FAIR, and standard.mcl has FAIRLY";
         return Err(Diagnostic::new("--fair applies to `verify`, and not to `check`").with_help(help).into());
     }
-    let strategy = args.search.strategy()?;
     let hidden_label = args.model_options.hidden_label.as_deref();
     let proof_file = args.evidence.as_deref().map(|path| Output::new(path, None, hidden_label)).transpose()?;
     let model = ModelOptions::load_with(&args.model, &args.model_options.to_load_options())?;
-    let named = args.formulas.load(&model)?;
-    let properties: Vec<_> = named.iter().map(|named| &named.property).collect();
     let wanted = Wanted { witness: args.witness, shortest: args.search.literal, proof: args.evidence.is_some() };
-    let (system, (checked, plans)) = attempt(&model, || {
-        let system = model.system();
-        let found =
-            compose::check(&model, &*system, &properties, (wanted, strategy), &Cache::default(), &session.limits)?;
-        Ok((system, found))
-    })?;
-    report::warn_of_unmatched_patterns(&*system, &named, &checked);
+    let (outcome, checked) = decide(&model, &args.formulas, wanted, &args.search, &Cache::default(), &session.limits)?;
     match (proof_file, report::first_proof(&checked)) {
         (Some(file), Some(proof)) => file.write_lts(session, &args.model, proof)?,
         (Some(file), None) => {
@@ -137,7 +132,26 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
         }
         (None, _) => {}
     }
-    let mut outcome = report::outcome(&model, &*system, &named, &checked, (&plans, args.search.plan));
-    outcome.field("largest_states", session.limits.visited_states().max(checked.visited.states));
     Ok(outcome)
+}
+
+pub(super) fn decide(
+    model: &Model,
+    formulas: &FormulaOptions,
+    wanted: Wanted,
+    search: &SearchOptions,
+    cache: &Cache,
+    limits: &Limits,
+) -> Result<(Outcome, Checked), Abort> {
+    let (strategy, named) = (search.strategy()?, formulas.load(model)?);
+    let properties: Vec<_> = named.iter().map(|named| &named.property).collect();
+    let (system, (checked, plans)) = attempt(model, || {
+        let system = model.system();
+        let found = compose::check(model, &*system, &properties, (wanted, strategy), cache, limits)?;
+        Ok((system, found))
+    })?;
+    report::warn_of_unmatched_patterns(&*system, &named, &checked);
+    let mut outcome = report::outcome(model, &*system, &named, &checked, (&plans, search.plan));
+    outcome.field("largest_states", limits.visited_states().max(checked.visited.states));
+    Ok((outcome, checked))
 }

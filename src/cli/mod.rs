@@ -15,6 +15,7 @@ mod explore;
 mod info;
 mod minimize;
 mod simulate;
+mod sweep;
 mod verify;
 
 use std::process::ExitCode;
@@ -56,6 +57,8 @@ enum Command {
     Info(info::Args),
     /// Run a model at random, by hand, or along a saved trace
     Simulate(simulate::Args),
+    /// Check or verify for each value of some parameters, and tabulate
+    Sweep(sweep::Args),
 }
 
 impl Command {
@@ -69,12 +72,16 @@ impl Command {
             Self::Convert(args) => convert::run(args, session),
             Self::Info(args) => info::run(args, session),
             Self::Simulate(args) => simulate::run(args, session),
+            Self::Sweep(args) => sweep::run(args, session),
         }
     }
 }
 
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
-    let Cli { command, common } = Cli::parse();
+    let Cli { mut command, mut common } = Cli::parse();
+    if let Command::Sweep(args) = &mut command {
+        args.time_for_each = common.timeout.take();
+    }
     Session::run(common, move |session| command.run(session))
 }

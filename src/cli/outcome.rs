@@ -6,9 +6,9 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::compose::Plan;
-use crate::diagnose::{Counterexample, SavedTrace};
+use crate::diagnose::{Counterexample, SavedTrace, counted};
 use crate::model::Model;
-use crate::{Diagnostic, Error, Stop};
+use crate::{Diagnostic, Error, Limits, Stop};
 
 /// Over several properties, the greatest is the verdict of all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -39,6 +39,16 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// What there is to say of a job that ended without its result.
+    pub fn stopped(stop: &Stop, limits: &Limits) -> Self {
+        let verdict = if matches!(stop, Stop::Fault(_)) { Verdict::Violated } else { Verdict::Inconclusive };
+        let (states, seconds) = (limits.visited_states(), limits.elapsed().as_secs_f64());
+        let mut outcome = Self::default();
+        outcome.verdict(verdict).field("reason", stop.to_string()).field("states", states);
+        outcome.line(format_args!("{verdict}: {stop}, after {} and {seconds:.1} s", counted(states, "state")));
+        outcome
+    }
+
     /// Adds a verdict, which decides the JSON key `verdict` and the exit status. It prints no text.
     pub fn verdict(&mut self, verdict: Verdict) -> &mut Self {
         self.verdict = self.verdict.max(Some(verdict));

@@ -95,7 +95,7 @@ impl Session {
         let outcome = match result {
             Ok(outcome) => outcome,
             Err(Abort::Fault(outcome)) => *outcome,
-            Err(Abort::Error(Error::Stopped(stop))) => self.stopped(&stop),
+            Err(Abort::Error(Error::Stopped(stop))) => Outcome::stopped(&stop, &self.limits),
             Err(Abort::Error(Error::Input(diagnostic))) => return Err(diagnostic),
         };
         let saved = match (&self.options.trace, &outcome.trace) {
@@ -110,15 +110,6 @@ impl Session {
             terminal::print_text(&outcome.text)?;
         }
         saved.map(|()| outcome.status())
-    }
-
-    fn stopped(&self, stop: &Stop) -> Outcome {
-        let verdict = if matches!(stop, Stop::Fault(_)) { Verdict::Violated } else { Verdict::Inconclusive };
-        let (states, seconds) = (self.limits.visited_states(), self.limits.elapsed().as_secs_f64());
-        let mut outcome = Outcome::default();
-        outcome.verdict(verdict).field("reason", stop.to_string()).field("states", states);
-        outcome.line(format_args!("{verdict}: {stop}, after {} and {seconds:.1} s", counted(states, "state")));
-        outcome
     }
 }
 

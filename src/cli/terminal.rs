@@ -1,7 +1,9 @@
 //! All that goes to the standard streams. Users' text is escaped here, and a closed pipe is no error.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::io::{self, IsTerminal, Write};
+use std::sync::{Mutex, PoisonError};
 
 use formats::Position;
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteSpanContents, Severity, SourceCode};
@@ -39,9 +41,12 @@ pub fn note(text: impl Display) {
     print_aside(&format!("note: {text}\n"));
 }
 
-/// Prints a warning on standard error.
+/// Prints a warning on standard error, once, however many instances of a model give it.
 pub fn warn(diagnostic: &Diagnostic) {
-    show(diagnostic, Severity::Warning);
+    static SHOWN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if SHOWN.lock().unwrap_or_else(PoisonError::into_inner).insert(format!("{diagnostic:?}")) {
+        show(diagnostic, Severity::Warning);
+    }
 }
 
 pub(super) fn error(diagnostic: &Diagnostic) {

@@ -1,6 +1,6 @@
 //! `verify`: all that a model itself states.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -8,7 +8,7 @@ use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, Verdict, warn}
 use crate::diagnose::{Action, counted};
 use crate::model::{Format, LoadOptions};
 use crate::verify::{self, Answer, Finding, Kind, Options, Property, Selection, Unfairness};
-use crate::{Diagnostic, Stop, Strategy};
+use crate::{Diagnostic, Limits, Stop, Strategy};
 
 /// The text lists so many unreached statements, and the JSON all.
 const UNREACHED_SHOWN: usize = 40;
@@ -46,6 +46,15 @@ pub struct PropertyOptions {
 }
 
 impl PropertyOptions {
+    pub fn is_default(&self) -> bool {
+        matches!(self.selection(), Selection::All) && !self.fair
+    }
+
+    pub fn options(&self, search: &SearchOptions) -> Result<Options, Diagnostic> {
+        let (selection, strategy) = (self.selection(), search.strategy()?);
+        Ok(Options { selection, fair: self.fair, literal: search.literal, strategy, ..Options::default() })
+    }
+
     fn selection(&self) -> Selection {
         match self {
             Self { only: Some(kind), .. } => Selection::Only(*kind),
@@ -57,23 +66,33 @@ impl PropertyOptions {
 }
 
 pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
-    let Args { properties, search, .. } = args;
-    let (selection, fair) = (properties.selection(), properties.fair);
-    let strategy = if args.swarm { Strategy::OnTheFly } else { search.strategy()? };
-    let options =
-        Options { selection, fair, literal: search.literal, strategy, swarm: args.swarm, ..Options::default() };
+    let mut options = args.properties.options(&args.search)?;
+    if args.swarm {
+        (options.swarm, options.strategy) = (true, Strategy::OnTheFly);
+    }
     if args.swarm && session.options.timeout.is_none() {
         return Err(Diagnostic::new("--swarm hunts until it finds an error or its time is up")
             .with_help("give --timeout SECONDS")
             .into());
     }
-    let load = LoadOptions { ltl_formula: properties.ltl_formula.clone(), ..args.model_options.to_load_options() };
-    let model = ModelOptions::load_with(&args.model, &load)?;
+    decide(&args.model, &args.model_options, &args.properties, &options, args.search.plan, &session.limits)
+}
+
+pub(super) fn decide(
+    path: &Path,
+    model_options: &ModelOptions,
+    properties: &PropertyOptions,
+    options: &Options,
+    shows_plan: bool,
+    limits: &Limits,
+) -> Result<Outcome, Abort> {
+    let load = LoadOptions { ltl_formula: properties.ltl_formula.clone(), ..model_options.to_load_options() };
+    let model = ModelOptions::load_with(path, &load)?;
     model.refuse_unused_defines(|_| false)?;
-    if fair && model.format() != Format::Promela {
+    if options.fair && model.format() != Format::Promela {
         return Err(Diagnostic::new("--fair applies only to Promela models").into());
     }
-    let report = verify::verify(&model, &options, &session.limits)?;
+    let report = verify::verify(&model, options, limits)?;
     report.warnings.iter().for_each(warn);
 
     let mut outcome = Outcome::default();
@@ -91,7 +110,7 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     {
         outcome.field("reason", reason);
     }
-    report.plans.iter().for_each(|plan| _ = outcome.plan(plan, search.plan));
+    report.plans.iter().for_each(|plan| _ = outcome.plan(plan, shows_plan));
     for finding in report.findings {
         if let Answer::Violated(counterexample) = finding.answer {
             outcome.counterexample(&model, *counterexample);

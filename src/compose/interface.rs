@@ -21,11 +21,12 @@ use crate::network::{Part, Vectors};
 
 /// One more neighbour is looked at for so much of the budget.
 const BUDGET_PER_NEIGHBOUR: u64 = 64;
+const MIN_NEIGHBOURS: u64 = 3;
 
 /// A deterministic LTS over the group's labels, with every sequence of them that the rest of the pool allows.
 /// Gives `None` where that does not fit the budget.
 pub fn around(pool: &Pool, group: &Projection, budget: u64, means: Means<'_>) -> Result<Option<Piece>, Stop> {
-    let near = nearest(pool, &group.members, (budget / BUDGET_PER_NEIGHBOUR) as usize);
+    let near = nearest(pool, &group.members, (budget / BUDGET_PER_NEIGHBOUR).max(MIN_NEIGHBOURS) as usize);
     if near.is_empty() {
         return Ok(None);
     }

@@ -1,16 +1,18 @@
 //! Which groups are worth a try: a guess from the interaction graph, with the user's hierarchy as a hint.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::pool::{ComponentId, Pool};
+use super::pool::{Component, ComponentId, Pool};
 use crate::network::Node;
 
 /// How many groups of neighbours a component proposes.
 const PROPOSALS: usize = 3;
 /// The most components of a subnet that are tried in one go.
 const MAX_SUBNET: usize = 6;
+/// The most neighbours that are tried in one go.
+const MAX_CROWD: usize = 256;
 
 /// Sorted and distinct.
 pub type Group = Vec<ComponentId>;
@@ -87,14 +89,19 @@ impl<'a> Layout<'a> {
             let is_foreign = others.iter().any(|&other| self.crosses_subnets(&[id, other]));
             (is_foreign, (states * (1 + opened) as f64 / closed as f64).to_bits())
         };
-        let mut best = BTreeMap::new();
-        for others in shared.keys().map(|&other| vec![other]).chain(parties) {
-            best.insert((cost(&others), others), ());
-            if best.len() > PROPOSALS {
-                best.pop_last();
-            }
+        let mut ranked =
+            Vec::from_iter(shared.keys().map(|&other| vec![other]).chain(parties).map(|one| (cost(&one), one)));
+        ranked.sort_unstable();
+        let mut groups = Vec::from_iter(ranked.iter().take(PROPOSALS).map(|(_, others)| others.clone()));
+        // A server that took its last clients without growing tries twice as many.
+        let Component { built, members, .. } = pool.component(id);
+        let crowd = (2 * members.len()).min(MAX_CROWD);
+        if ranked.len() >= crowd && built.as_ref().is_some_and(|built| built.before.total() <= 2 * built.shape.weight())
+        {
+            let crowd =
+                Vec::from_iter(ranked.iter().filter(|entry| entry.1.len() == 1).take(crowd).map(|entry| entry.1[0]));
+            groups.extend(Some(crowd).filter(|crowd| crowd.len() > 2));
         }
-        let mut groups = Vec::from_iter(best.into_keys().map(|(_, others)| others));
 
         let Place { home, first_leaf, .. } = self.places[id as usize];
         if groups.is_empty() {

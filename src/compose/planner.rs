@@ -183,7 +183,7 @@ impl<'a> Planner<'a> {
     }
 
     fn rate(&self, group: Group, built: &Built) -> Candidate {
-        let before: u64 = built.shape.members.iter().map(|piece| piece.size().total()).sum();
+        let before = built.shape.weight();
         let after = built.piece.size().total();
         let penalty = if self.layout.crosses_subnets(&group) { CROSSING_PENALTY } else { 1 };
         let needs = if after <= before { 0 } else { after * HEADROOM };

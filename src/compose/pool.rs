@@ -134,8 +134,9 @@ impl Pool {
 
     /// The group gets one label for each set of moves that the outside cannot tell apart. Labels and vectors are
     /// numbered by those moves alone, so groups that differ only in their place have equal shapes.
-    pub fn project(&self, members: &[ComponentId]) -> Projection {
-        let mut members = members.to_vec();
+    pub fn project(&self, group: &[ComponentId]) -> Projection {
+        debug_assert!(group.is_sorted());
+        let mut members = group.to_vec();
         members.sort_by_key(|&id| (self.component(id).piece.rank(), id));
         let mut touches = Vec::new();
         for (component, id) in (0..).zip(&members) {
@@ -148,7 +149,7 @@ impl Pool {
         for touch in touches.chunk_by(|a, b| a.0 == b.0) {
             let (id, rule) = (touch[0].0, self.rule(touch[0].0));
             let inside = rest.split_off(..touch.len()).expect("each touch has its part");
-            let others = rule.parts.iter().filter(|(id, _)| !members.contains(id));
+            let others = rule.parts.iter().filter(|(id, _)| group.binary_search(id).is_err());
             match rule.parts.len() - inside.len() {
                 0 if rule.result.is_tau() => {
                     hidden.push(inside);
@@ -190,19 +191,21 @@ impl Pool {
     pub fn replace(&mut self, projection: Projection, built: Arc<Built>) -> ComponentId {
         let Projection { members, exits, absorbed, .. } = projection;
         let (id, mut ports) = (self.components.len() as ComponentId, Vec::new());
+        for member in &members {
+            let component = &mut self.components[*member as usize];
+            component.is_live = false;
+            for rule in std::mem::take(&mut component.ports) {
+                self.rules[rule as usize].iter_mut().for_each(|rule| _ = rule.parts.remove(member));
+            }
+        }
         absorbed.into_iter().for_each(|rule| self.rules[rule as usize] = None);
         for (number, label) in exits {
             let slot = &mut self.rules[number as usize];
             *slot = slot.take().filter(|_| built.piece.has(label));
             if let Some(rule) = slot {
-                members.iter().for_each(|member| _ = rule.parts.remove(member));
                 rule.parts.insert(id, label);
                 ports.push(number);
             }
-        }
-        for &member in &members {
-            let member = &mut self.components[member as usize];
-            (member.is_live, member.ports) = (false, Vec::new());
         }
         self.live_count = self.live_count + 1 - members.len();
         self.components.push(Component {

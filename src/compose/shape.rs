@@ -35,6 +35,11 @@ pub struct Unfolded {
 }
 
 impl Shape {
+    /// The states and transitions of all the members.
+    pub fn weight(&self) -> u64 {
+        self.members.iter().map(|piece| piece.size().total()).sum()
+    }
+
     /// Gives way with [`Stop::Budget`] past `budget` states and transitions.
     pub fn unfold(&self, budget: u64, meter: &Meter, limits: &Limits) -> Result<Unfolded, Stop> {
         let mut members = Vec::from_iter(self.members.iter().map(|piece| piece.lts.clone()));
@@ -147,20 +152,43 @@ enum Known {
 
 /// The groups that have been tried. It may be kept from one model to the next.
 #[derive(Debug, Default)]
-pub struct Cache(Mutex<FxHashMap<Arc<Shape>, Known>>);
+pub struct Cache(Mutex<Entries>);
+
+#[derive(Debug, Default)]
+struct Entries {
+    known: FxHashMap<Arc<Shape>, Known>,
+    /// The size of what has been added since the groups that are in no plan were last dropped.
+    added: u64,
+}
+
+impl Entries {
+    const MAX_ADDED: u64 = 1 << 22;
+
+    fn insert(&mut self, shape: Arc<Shape>, known: Known) {
+        if self.added > Self::MAX_ADDED.max(self.known.len() as u64) {
+            self.known.retain(|_, known| matches!(known, Known::Built(built) if Arc::strong_count(built) > 1));
+            self.added = 0;
+        }
+        self.added += 2 * shape.vectors.part_count() as u64;
+        if let Known::Built(built) = &known {
+            self.added += built.piece.size().total().min(Self::MAX_ADDED / 16);
+        }
+        self.known.insert(shape, known);
+    }
+}
 
 impl Cache {
-    fn entries(&self) -> MutexGuard<'_, FxHashMap<Arc<Shape>, Known>> {
+    fn entries(&self) -> MutexGuard<'_, Entries> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn clear(&self) {
-        *self.entries() = FxHashMap::default();
+        *self.entries() = Entries::default();
     }
 
     /// The answer of [`Self::build`], if it takes no work.
     pub(super) fn find(&self, shape: &Shape, budget: u64) -> Option<Option<Arc<Built>>> {
-        match self.entries().get(shape)? {
+        match self.entries().known.get(shape)? {
             Known::Built(built) => Some(Some(built.clone())),
             Known::Exceeds(tried) => (*tried >= budget).then_some(None),
         }

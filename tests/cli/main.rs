@@ -1,6 +1,7 @@
 //! Tests that run the binary as a user does. Each topic is a module.
 
 mod check;
+mod composition;
 mod equivalences;
 mod frame;
 mod networks;

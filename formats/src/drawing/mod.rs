@@ -2,9 +2,11 @@
 
 mod dot;
 mod layout;
+mod plot;
 mod svg;
 
 pub use dot::{write_dot, write_dot_automaton};
+pub use plot::{Mark, Plots, Point, Series};
 pub use svg::{MAX_SVG_LINKS, MAX_SVG_NODES, write_svg};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

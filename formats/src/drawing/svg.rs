@@ -28,7 +28,7 @@ text { font: 12px "DejaVu Sans Mono", Menlo, Consolas, monospace; fill: #1c2430;
 </style>
 <marker id="arrow" viewBox="0 0 10 10" refX="9" refY="5" markerWidth="7" markerHeight="7" orient="auto"><path d="M0 1L10 5L0 9z" fill="#66707e"/></marker>"##;
 
-fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 

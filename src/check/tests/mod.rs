@@ -1,6 +1,6 @@
 //! The checker against naive fixpoint iteration, on every route that a property can take.
 
-mod formulas;
+pub mod formulas;
 mod libraries;
 mod preservation;
 mod scale;
@@ -18,12 +18,12 @@ use crate::{Limits, explore};
 const EVERYTHING: Wanted = Wanted { witness: true, shortest: true, proof: true };
 
 /// The seeds of a random test. `SYNVEC_TEST_SCALE` multiplies their number.
-fn seeds(count: u64) -> impl Iterator<Item = Rng> {
+pub fn seeds(count: u64) -> impl Iterator<Item = Rng> {
     let scale = std::env::var("SYNVEC_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap());
     (0..count * scale).map(Rng::with_seed)
 }
 
-fn parse(text: impl ToString) -> Property {
+pub fn parse(text: impl ToString) -> Property {
     let source = Source::new("test", text.to_string());
     let parsed = Specification::parse(&source, Syntax::Mcl, &Context::default());
     parsed.unwrap_or_else(|error| panic!("{error} in {}", text.to_string())).properties.remove(0)
@@ -52,7 +52,7 @@ fn findings(lts: &Lts, property: &Property, wanted: Wanted) -> [Finding; 3] {
     ]
 }
 
-fn any_formula(rng: &mut Rng) -> Formula {
+pub fn any_formula(rng: &mut Rng) -> Formula {
     match rng.u8(..4) {
         0 => formulas::alternating(rng),
         1 => formulas::nearly_weak(rng, 3, 0),

@@ -1,0 +1,144 @@
+//! `sweep`: `check` or `verify` for each value of some parameters.
+
+mod range;
+mod table;
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+
+use super::check::{self, FormulaOptions};
+use super::verify::{self, PropertyOptions};
+use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, Verdict, note};
+use crate::check::Wanted;
+use crate::compose::Cache;
+use crate::{Diagnostic, Error, Limits, files};
+use range::MAX_INSTANCES;
+use table::{Row, Table, describe};
+
+type Instance = IndexMap<String, i64>;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A Promela model or a network, with -D NAME=FIRST..LAST for each parameter to vary
+    model: PathBuf,
+    #[command(flatten)]
+    formulas: FormulaOptions,
+    /// Write the table as CSV
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+    /// Plot size, time and memory against the first parameter, as SVG
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+    #[command(flatten)]
+    properties: PropertyOptions,
+    #[command(flatten)]
+    model_options: ModelOptions,
+    #[command(flatten)]
+    search: SearchOptions,
+    /// `--timeout`, which here bounds each instance.
+    #[arg(skip)]
+    pub time_for_each: Option<Duration>,
+}
+
+pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
+    if files::is_standard_stream(&args.model) {
+        return Err(Diagnostic::new("`sweep` reads its model once for each value, so it needs a file").into());
+    }
+    if !args.formulas.is_empty() && !args.properties.is_default() {
+        return Err(Diagnostic::new("--only, --ltl, --ltl-formula and --fair apply to a sweep without formulas").into());
+    }
+    let (cache, mut rows) = (Arc::<Cache>::default(), Vec::new());
+    let mut smallest_failing = None::<(Instance, Outcome)>;
+    for instance in instances(&args.model_options)? {
+        let limits = Limits::new(args.time_for_each, session.limits.max_memory());
+        let (row, outcome) = measure(args, instance, &cache, &limits)?;
+        if std::io::stderr().is_terminal() && row.seconds > 0.5 {
+            note(format_args!("{}: {} in {:.1} s", describe(&row.parameters), row.verdict, row.seconds));
+        }
+        let size = |instance: &Instance| instance.values().map(|&value| i128::from(value)).sum::<i128>();
+        let is_smallest = smallest_failing.as_ref().is_none_or(|(other, _)| size(&row.parameters) < size(other));
+        match row.verdict {
+            Verdict::Violated if is_smallest => smallest_failing = Some((row.parameters.clone(), outcome)),
+            Verdict::Inconclusive => cache.clear(),
+            _ => {}
+        }
+        rows.push(row);
+    }
+
+    let (table, mut outcome) = (Table(rows), Outcome::default());
+    if let Some(path) = &args.csv {
+        session.write(path, |out| table.write_csv(out))?;
+    }
+    if let Some(path) = &args.svg {
+        session.write(path, |out| table.plots().write_svg(out))?;
+    }
+    table.0.iter().for_each(|row| _ = outcome.verdict(row.verdict));
+    outcome.field("instances", &table).line(&table);
+    if let Some((instance, failing)) = smallest_failing {
+        outcome.line(format_args!("\nThe smallest failing instance is {}:\n\n{}", describe(&instance), failing.text));
+        outcome.field("smallest_failing", serde_json::Value::from_iter(instance)).trace = failing.trace;
+    }
+    Ok(outcome)
+}
+
+/// Each choice of values, with the last parameter changing fastest.
+fn instances(options: &ModelOptions) -> Result<Vec<Instance>, Diagnostic> {
+    let mut instances = vec![Instance::new()];
+    for (name, text) in IndexMap::<_, _>::from_iter(options.defines.iter().cloned()) {
+        let Some(values) = range::values(&name, &text)? else { continue };
+        if instances.len() * values.len() > MAX_INSTANCES {
+            return Err(Diagnostic::new(format!("a sweep has at most {MAX_INSTANCES} instances")));
+        }
+        let extended =
+            |instance: &Instance, value| instance.clone().into_iter().chain([(name.clone(), value)]).collect();
+        instances = instances.iter().flat_map(|one| values.iter().map(|&value| extended(one, value))).collect();
+    }
+    if instances[0].is_empty() {
+        return Err(Diagnostic::new("there is no parameter to vary").with_help("give a range, such as -D n=2..40"));
+    }
+    Ok(instances)
+}
+
+fn measure(args: &Args, parameters: Instance, cache: &Arc<Cache>, limits: &Limits) -> Result<(Row, Outcome), Abort> {
+    let outcome = match decide(args, &parameters, cache, limits) {
+        Ok(outcome) => outcome,
+        Err(Abort::Fault(outcome)) => *outcome,
+        Err(Abort::Error(Error::Stopped(stop))) => Outcome::stopped(&stop, limits),
+        Err(Abort::Error(Error::Input(mut diagnostic))) => {
+            diagnostic.message += &format!(" (with {})", describe(&parameters));
+            return Err(diagnostic.into());
+        }
+    };
+    let count = |key| outcome.fields.get(key).and_then(serde_json::Value::as_u64).unwrap_or(0);
+    let row = Row {
+        parameters,
+        verdict: outcome.verdict.unwrap_or(Verdict::Holds),
+        states: count("states"),
+        transitions: count("transitions"),
+        largest_states: limits.visited_states().max(count("states")),
+        seconds: limits.elapsed().as_secs_f64(),
+        memory_bytes: limits.peak_memory() as u64,
+        reason: outcome.fields.get("reason").and_then(serde_json::Value::as_str).map(str::to_owned),
+    };
+    Ok((row, outcome))
+}
+
+fn decide(args: &Args, instance: &Instance, cache: &Arc<Cache>, limits: &Limits) -> Result<Outcome, Abort> {
+    let mut options = args.model_options.clone();
+    for (name, text) in &mut options.defines {
+        if let Some(value) = instance.get(name) {
+            *text = value.to_string();
+        }
+    }
+    if args.formulas.is_empty() {
+        let how = crate::verify::Options { cache: cache.clone(), ..args.properties.options(&args.search)? };
+        return verify::decide(&args.model, &options, &args.properties, &how, args.search.plan, limits);
+    }
+    let model = ModelOptions::load_with(&args.model, &options.to_load_options())?;
+    let wanted = Wanted { shortest: args.search.literal, ..Wanted::default() };
+    Ok(check::decide(&model, &args.formulas, wanted, &args.search, cache, limits)?.0)
+}

@@ -1,0 +1,195 @@
+//! Every strategy against the literal system: its verdicts, and runs that show what they claim.
+
+mod networks;
+
+use clap::ValueEnum;
+use fastrand::Rng;
+use mucalc::Property;
+
+use super::neighbours::Layout;
+use super::planner::{Means, Planner};
+use super::pool::Pool;
+use super::shape::Meter;
+use super::{Cache, Congruence, Reduced, View};
+use crate::check::tests::formulas::{self, ANY, Formula, modality, star};
+use crate::check::tests::{any_formula, parse, seeds};
+use crate::check::{Finding, Wanted, check_lts};
+use crate::components::{Components, Watch};
+use crate::diagnose::End;
+use crate::equiv::{self, Equivalence, Relation};
+use crate::lts::{Batch, Labels, Lts, Path, System};
+use crate::model::{LoadOptions, Model};
+use crate::promela::generated::{self, Construct, Constructs};
+use crate::verify::{self, Answer, Kind, Selection};
+use crate::{Limits, Strategy, explore};
+
+const DEADLOCK_FREE: &str = "[true*] <true> true";
+
+/// The finding, after a check that its evidence is a run of the model.
+fn finding(model: &Model, property: &Property, strategy: Strategy) -> Finding {
+    let found = model.retrying(|| {
+        let (system, wanted) = (model.system(), Wanted { witness: true, ..Wanted::default() });
+        let checked =
+            super::check(model, &*system, &[property], (wanted, strategy), &Cache::default(), &Limits::default());
+        let finding = checked?.0.findings.remove(0)?;
+        finding.evidence.iter().for_each(|evidence| assert_is_run(&evidence.path, &*system));
+        Ok(finding)
+    });
+    found.unwrap()
+}
+
+fn assert_is_run(path: &Path, system: &dyn System) {
+    assert!(path.to_run(system).is_some());
+    if let Some(start) = path.loop_start {
+        let first = start.checked_sub(1).map_or(system.initial(), |step| path.steps[step].1.clone());
+        assert!(start < path.steps.len() && path.steps.last().unwrap().1 == first);
+    }
+}
+
+fn ends_in_deadlock(path: &Path, system: &dyn System) -> bool {
+    let mut batch = Batch::new(system.width());
+    let last = path.steps.last().map_or(system.initial(), |step| step.1.clone());
+    system.stepper().successors(&last, &mut batch).is_ok() && batch.is_empty()
+}
+
+/// The LTS that has just this run.
+fn alone(path: &Path, system: &dyn System) -> Lts {
+    let (mut labels, count) = (Labels::default(), path.steps.len() as u32);
+    let target = |step: u32| path.loop_start.filter(|_| step + 1 == count).map_or(step + 1, |start| start as u32);
+    let steps = (0..).zip(&path.steps).map(|(at, step)| (at, labels.intern(system.labels().text(step.0)), target(at)));
+    let triples = steps.collect();
+    Lts::from_triples(labels, 0, count as usize + 1, triples)
+}
+
+fn holds_on(lts: &Lts, property: &Property) -> bool {
+    check_lts(lts, &[property], Wanted::default(), &Limits::default()).unwrap().findings.remove(0).unwrap().holds
+}
+
+fn are_equivalent(left: &Lts, right: &Lts, equivalence: Equivalence) -> bool {
+    equiv::compare(left, right, Relation::Equivalence(equivalence), &Limits::default()).unwrap().is_none()
+}
+
+/// A random network and its LTS, unless that is large.
+fn small_network(rng: &mut Rng) -> Option<(Model, Lts)> {
+    let model = networks::model(rng);
+    let lts = model.to_lts(&Limits::default().with_max_states(1500)).ok()?.into_owned();
+    Some((model, lts))
+}
+
+#[test]
+fn networks_get_the_literal_verdict() {
+    for mut rng in seeds(150) {
+        let Some((model, lts)) = small_network(&mut rng) else { continue };
+        let invariant = modality(false, star(ANY), formulas::nearly_weak(&mut rng, 2, 0));
+        for formula in [any_formula(&mut rng), formulas::nearly_weak(&mut rng, 3, 0), invariant] {
+            let property = parse(&formula);
+            let expected = holds_on(&lts, &property);
+            for strategy in [Strategy::Compositional, Strategy::Auto] {
+                assert_eq!(finding(&model, &property, strategy).holds, expected, "{formula}");
+            }
+        }
+    }
+}
+
+#[test]
+fn lifted_runs_refute_by_themselves() {
+    let mut counts = [0; 3];
+    for mut rng in seeds(200) {
+        let model = networks::model(&mut rng);
+        let system = model.system();
+        let never = modality(false, formulas::regular(&mut rng, 3), Formula::Constant(false)).to_string();
+        let ends = ["[true*] mu X . [not \"a\"] X", "[true* . \"b\"] mu X . [tau] X"][rng.usize(..2)];
+        for (kind, text) in [DEADLOCK_FREE, &never, ends].into_iter().enumerate() {
+            let property = parse(text);
+            let Finding { holds: false, evidence } = finding(&model, &property, Strategy::Compositional) else {
+                continue;
+            };
+            let path = evidence.unwrap().path;
+            assert!(!holds_on(&alone(&path, &*system), &property), "{text}");
+            assert!(kind > 0 || ends_in_deadlock(&path, &*system));
+            counts[kind] += usize::from(!path.steps.is_empty());
+        }
+    }
+    assert!(counts.iter().all(|&count| count >= 10), "{counts:?}");
+}
+
+#[test]
+fn composition_keeps_each_equivalence() {
+    for mut rng in seeds(120) {
+        let Some((model, lts)) = small_network(&mut rng).filter(|(_, lts)| lts.state_count() < 100) else { continue };
+        for &equivalence in Equivalence::value_variants() {
+            let (relation, limits) = (Relation::Equivalence(equivalence), Limits::default());
+            let composed = super::equivalent_lts(&model, relation, Strategy::Compositional, &limits).unwrap();
+            assert!(composed.plan.is_some() && are_equivalent(&composed.answer, &lts, equivalence), "{equivalence}");
+        }
+    }
+}
+
+/// Under a tiny budget most groups fit only within an interface.
+#[test]
+fn interfaces_keep_the_behaviour_and_the_way_back() {
+    let (limits, mut restricted) = (Limits::default(), 0);
+    for mut rng in seeds(300) {
+        let Some((model, lts)) = small_network(&mut rng) else { continue };
+        let watch = Watch { assertions: false, end_states: false };
+        let Components::Parts(parts) = model.components(watch, &limits).unwrap() else { panic!("a network splits") };
+        let (flat, system) = (&parts.flat, model.system());
+        let view = View::of_all(&flat.labels, Congruence::Divbranching);
+        let layout = Layout::new(&flat.nodes, flat.leaves.iter().map(|leaf| leaf.node));
+        let mut planner = Planner::new(Pool::of_network(flat, &view, None), layout);
+        let means = Means { cache: &Cache::default(), meter: &Meter::new(u64::MAX), limits: &limits };
+        planner.budget = rng.u64(8..64);
+        planner.start(means).unwrap();
+        for _ in 0..8 {
+            planner.advance(means).unwrap();
+            if planner.restrict(means).unwrap() { restricted += 1 } else { planner.raise_budget() }
+        }
+        let reduced = Reduced::new(&parts, &view, &planner.pool, &*system);
+        assert!(are_equivalent(&explore::build(&reduced, &limits).unwrap().lts, &lts, Equivalence::Divbranching));
+        if let Some(path) = explore::search(&reduced, &limits, &|_, successors| successors == 0).unwrap().path {
+            let lifted = reduced.lift(&path, true, &limits).unwrap();
+            assert_is_run(&lifted, &*system);
+            assert!(ends_in_deadlock(&lifted, &*system));
+        }
+    }
+    assert!(restricted >= 20, "{restricted}");
+}
+
+#[test]
+fn promela_gets_the_literal_verdict() {
+    use Construct::*;
+    let plain = Constructs::only(&[Rendezvous, Buffers, ChannelTests, DStep, Else, Goto, Assertions, Labels]);
+    let formulas = [DEADLOCK_FREE, "[true*] <true* . 'a=1'> true", "[true*] mu X . (<true> true and [not 'a=.*'] X)"];
+    let mut composed = 0;
+    for mut rng in seeds(24) {
+        let allowed = if rng.bool() { plain } else { Constructs::ALL.without(&[Ltl, Never]) };
+        let text = generated::program(rng.u64(..), allowed);
+        let model = generated::try_load(&text, &LoadOptions { observe: vec!["a".into()], ..LoadOptions::default() });
+        let model = model.unwrap();
+        if model.retrying(|| Ok(explore::count(&*model.system(), &Limits::default().with_max_states(5000))?)).is_err() {
+            continue;
+        }
+        for property in formulas.map(parse) {
+            let holds = [Strategy::OnTheFly, Strategy::Compositional].map(|how| finding(&model, &property, how).holds);
+            assert_eq!(holds[0], holds[1], "{text}");
+        }
+        for kind in [Kind::Deadlock, Kind::Assertions] {
+            let holds = [Strategy::OnTheFly, Strategy::Compositional].map(|strategy| {
+                let options = verify::Options { selection: Selection::Only(kind), strategy, ..Default::default() };
+                let mut report = verify::verify(&model, &options, &Limits::default()).unwrap();
+                composed += report.plans.len();
+                match report.findings.remove(0).answer {
+                    Answer::Holds => true,
+                    Answer::Violated(run) => {
+                        assert_eq!(run.replay(&*model.system(), &Limits::default()).unwrap().parting, None);
+                        assert!(matches!(run.end, End::Stuck { .. } | End::Failure { .. }), "{text}");
+                        false
+                    }
+                    Answer::Undecided(stop) => panic!("{stop}\n{text}"),
+                }
+            });
+            assert_eq!(holds[0], holds[1], "{kind:?}\n{text}");
+        }
+    }
+    assert!(composed >= 10, "{composed}");
+}
