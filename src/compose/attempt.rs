@@ -11,6 +11,8 @@ use crate::{Error, Limits, Result, Stop, explore};
 const SEARCH_ADVANTAGE: u64 = 4;
 /// Under one budget, interfaces may cost this many times the budget for each group that they let through.
 const INTERFACE_SHARE: u64 = 4;
+/// Each round in which nothing is composed doubles the search's share, up to so many times.
+const MAX_IDLE_ROUNDS: u32 = 3;
 
 pub struct Attempt<'a, J> {
     job: &'a J,
@@ -32,10 +34,13 @@ impl<'a, J: Job> Attempt<'a, J> {
 
     /// Composes and searches in turn, with about the same work for each, until a search ends.
     pub fn run(&mut self, means: Means<'_>) -> Result<Solved<J::Answer>> {
-        self.planner.start(means)?;
+        self.planner.start(u64::MAX, means)?;
+        let mut idle_rounds = 0;
         loop {
+            let before = self.planner.pool.live_count;
             self.planner.advance(means)?;
-            if let Some(solved) = self.try_search(means)? {
+            idle_rounds = if self.planner.pool.live_count < before { 0 } else { MAX_IDLE_ROUNDS.min(idle_rounds + 1) };
+            if let Some(solved) = self.try_search(1 << idle_rounds, means)? {
                 return Ok(solved);
             }
             let (start, mut allowed) = (means.meter.spent(), self.planner.budget * INTERFACE_SHARE);
@@ -73,14 +78,14 @@ impl<'a, J: Job> Attempt<'a, J> {
         Ok(Solved { answer, plan: Some(Plan::new(self.parts, &self.view, &self.planner.pool)) })
     }
 
-    fn try_search(&self, means: Means<'_>) -> Result<Option<Solved<J::Answer>>> {
+    fn try_search(&self, share: u64, means: Means<'_>) -> Result<Option<Solved<J::Answer>>> {
         let (reduced, is_last) = (self.reduced(), self.planner.is_finished());
         let due = if is_last { u64::MAX } else { means.meter.spent().max(self.planner.budget) / 2 };
         let work = due.min(means.meter.left());
         let states = if is_last && work > u64::MAX / 2 {
             u64::MAX
         } else {
-            match reduced.states_for(work.saturating_mul(SEARCH_ADVANTAGE)) {
+            match reduced.states_for(work.saturating_mul(SEARCH_ADVANTAGE * share)) {
                 Some(states) => states,
                 None if is_last => return Err(Stop::Budget.into()),
                 None => return Ok(None),

@@ -27,7 +27,7 @@ const SPLIT_TIME_PER_PROCESS: Duration = Duration::from_millis(1);
 const GRACE: Duration = Duration::from_millis(15);
 /// Composition gets the first share of one core's time, and the second once the search has proved to be long.
 const SHARES: [f64; 2] = [0.1, 0.35];
-const SHORT_SEARCH: Duration = Duration::from_secs(2);
+const SHORT_SEARCH: Duration = Duration::from_secs(8);
 /// Passes over syntax trees recurse. A stack costs only the pages that it touches.
 const STACK_SIZE: usize = 256 << 20;
 
@@ -109,6 +109,7 @@ fn fill<T>(answers: &mut Answers<T>, solve: impl FnOnce(&[usize]) -> Result<Answ
 fn conclusive<J: Job>(job: &J, result: Result<Solved<J::Answer>>) -> Result<Option<Solved<J::Answer>>> {
     match result {
         Err(fault @ Error::Stopped(Stop::Fault(_))) if !job.can_pass_early() => Err(fault),
+        Err(outgrown @ Error::Stopped(Stop::Outgrown)) => Err(outgrown),
         result => Ok(result.ok()),
     }
 }
@@ -166,7 +167,7 @@ fn race<J: Job>(
             composed = rival.run(&limits.with_gate(move || pace.wait_for_turn(&has_room)));
             match &composed {
                 Ok(solved) if solved.len() == rival.open.len() => won.store(true, Relaxed),
-                Err(Error::Stopped(Stop::Fault(_))) => won.store(true, Relaxed),
+                Err(Error::Stopped(Stop::Fault(_) | Stop::Outgrown)) => won.store(true, Relaxed),
                 _ if limits.reserve(limits.max_memory().unwrap_or(0) / 2).is_err() => rival.cache.clear(),
                 _ => {}
             }
@@ -180,7 +181,9 @@ fn race<J: Job>(
             let unanswered = answers.iter_mut().zip(solved).filter(|(answer, _)| answer.is_err());
             unanswered.for_each(|(answer, solved)| *answer = Ok(solved));
         }
-        Err(fault @ Error::Stopped(Stop::Fault(_))) if answers.iter().any(Result::is_err) => return Err(fault),
+        Err(end @ Error::Stopped(Stop::Fault(_) | Stop::Outgrown)) if answers.iter().any(Result::is_err) => {
+            return Err(end);
+        }
         Err(_) => {}
     }
     Ok(answers)

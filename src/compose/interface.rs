@@ -49,7 +49,7 @@ pub fn around(pool: &Pool, group: &Projection, budget: u64, means: Means<'_>) ->
     }
     let mut planner = Planner::new(rest, Layout::new(&[], near.iter().map(|_| 0)));
     planner.budget = budget;
-    planner.start(means)?;
+    planner.start(budget, means)?;
     planner.advance(means)?;
 
     // What the planner could not bring together is tried whole, and then without those that the group never meets.

@@ -54,7 +54,7 @@ impl Means<'_> {
         };
         let places = Vec::from_iter(shapes.iter().map(place));
         let mut unknown = Vec::from_iter(known.iter_mut().filter(|(_, built)| built.is_none()));
-        let is_light = unknown.len() as u64 * budget <= 8 * FIRST_BUDGET;
+        let is_light = budget.saturating_mul(unknown.len() as u64) <= 8 * FIRST_BUDGET;
         let share = if is_light { usize::MAX } else { 1 };
         unknown.par_iter_mut().with_min_len(share).try_for_each(|(shape, built)| {
             **built = Some(self.build(shape, budget)?);
@@ -91,13 +91,13 @@ impl<'a> Planner<'a> {
         Self { pool, layout, budget: FIRST_BUDGET, untried, ready, postponed }
     }
 
-    /// Minimises each leaf, and has it propose groups.
-    pub fn start(&mut self, means: Means<'_>) -> Result<(), Stop> {
+    /// Minimises each leaf that fits `budget`, and has it propose groups.
+    pub fn start(&mut self, budget: u64, means: Means<'_>) -> Result<(), Stop> {
         for leaves in Vec::from_iter(self.pool.live()).chunks(BATCH) {
             let shapes = Vec::from_iter(leaves.iter().map(|&leaf| self.pool.project(&[leaf]).shape));
-            means.build_all(&shapes, u64::MAX / BATCH as u64)?;
+            means.build_all(&shapes, budget)?;
             for &leaf in leaves {
-                self.take(&[leaf], u64::MAX, means)?;
+                self.take(&[leaf], budget, means)?;
             }
         }
         self.propose(Vec::from_iter(self.pool.live()));
