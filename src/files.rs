@@ -4,9 +4,15 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
+use tempfile::TempPath;
+
 use crate::Diagnostic;
 
 const WRITE_BUFFER: usize = 1 << 18;
+/// A compressed file may give this many bytes, and [`MAX_EXPANSION`] more for each of its own. Real LTSs
+/// expand by a factor of some tens.
+const FREE_EXPANSION: u64 = 128 << 20;
+const MAX_EXPANSION: u64 = 500;
 
 /// The whole content of a file, decompressed.
 #[derive(Clone, Debug)]
@@ -45,19 +51,52 @@ pub fn name(path: &Path) -> String {
 
 /// Opens `path`, or standard input for `-`. Files that end in `.gz` or `.zst` are decompressed.
 pub fn open(path: &Path) -> Result<Box<dyn Read>, Diagnostic> {
-    let file = || File::open(path).map_err(|error| unreadable(path, &error));
-    Ok(match last_extension(path).as_deref() {
-        _ if is_standard_stream(path) => Box::new(io::stdin().lock()),
-        Some("gz") => Box::new(flate2::read::MultiGzDecoder::new(file()?)),
-        Some("zst") => Box::new(zstd::Decoder::new(file()?).map_err(|error| unreadable(path, &error))?),
-        _ => Box::new(file()?),
-    })
+    if is_standard_stream(path) {
+        return Ok(Box::new(io::stdin().lock()));
+    }
+    let open = || -> io::Result<Box<dyn Read>> {
+        let file = File::open(path)?;
+        // The size of a named pipe is not known.
+        let size = Some(file.metadata()?).filter(fs::Metadata::is_file).map_or(u64::MAX, |file| file.len());
+        let left = size.saturating_mul(MAX_EXPANSION).saturating_add(FREE_EXPANSION);
+        Ok(match last_extension(path).as_deref() {
+            Some("gz") => Box::new(Expanding { decoder: flate2::read::MultiGzDecoder::new(file), left }),
+            Some("zst") => Box::new(Expanding { decoder: zstd::Decoder::new(file)?, left }),
+            _ => Box::new(file),
+        })
+    };
+    open().map_err(|error| unreadable(path, &error))
 }
 
-/// Reads the whole of what [`open`] gives.
+/// A decoder that fails once it has given `left` bytes.
+struct Expanding<R> {
+    decoder: R,
+    left: u64,
+}
+
+impl<R: Read> Read for Expanding<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.decoder.read(buffer)?;
+        self.left = self.left.checked_sub(count as u64).ok_or_else(|| {
+            let limit = format!("{} MiB and {MAX_EXPANSION} times its own size", FREE_EXPANSION >> 20);
+            io::Error::other(format!("it expands past the limit of {limit}; decompress it first"))
+        })?;
+        Ok(count)
+    }
+}
+
+/// Reads the whole of what [`open`] gives, up to 4 GiB.
 pub fn read(path: &Path) -> Result<Input, Diagnostic> {
+    read_at_most(path, u32::MAX as usize)
+}
+
+/// As [`read`], for a format whose files have at most `limit` bytes.
+pub fn read_at_most(path: &Path, limit: usize) -> Result<Input, Diagnostic> {
     let mut bytes = Vec::new();
-    open(path)?.read_to_end(&mut bytes).map_err(|error| unreadable(path, &error))?;
+    open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(|error| unreadable(path, &error))?;
+    if bytes.len() > limit {
+        return Err(Diagnostic::new(format!("{} is past the limit of {} MiB", name(path), limit.div_ceil(1 << 20))));
+    }
     Ok(Input { name: name(path), bytes })
 }
 
@@ -68,32 +107,57 @@ fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
 /// Writes what `content` gives to `path`, or to standard output for `-`, compressed if the name
 /// ends in `.gz` or `.zst`. An existing file is replaced only when the new one is whole.
 pub fn write(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
-    let result = if is_standard_stream(path) {
-        encode(path, &mut io::stdout(), content)
-    } else if fs::metadata(path).is_ok_and(|target| !target.is_file()) {
-        // A device or a pipe is written in place, and a folder gives its own error.
-        File::create(path).and_then(|mut file| encode(path, &mut file, content))
-    } else {
-        replace(path, content)
-    };
-    match result {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Diagnostic::new(format!("cannot write {}: {error}", path.display())))
+    let mut drafts = Drafts::default();
+    drafts.write(path, content)?;
+    drafts.commit()
+}
+
+/// Files that belong together, so that none replaces an old one until all are whole.
+#[derive(Default)]
+pub struct Drafts(Vec<(TempPath, PathBuf)>);
+
+impl Drafts {
+    /// As [`write()`], but a file waits beside its target. It is removed if `self` is dropped.
+    pub fn write(
+        &mut self,
+        path: &Path,
+        content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), Diagnostic> {
+        let result = if is_standard_stream(path) {
+            encode(path, &mut io::stdout(), content)
+        } else if fs::metadata(path).is_ok_and(|target| !target.is_file()) {
+            // A device or a pipe is written in place, and a folder gives its own error.
+            File::create(path).and_then(|mut file| encode(path, &mut file, content))
+        } else {
+            self.draft(path, content)
+        };
+        match result {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(unwritable(path, &error)),
+            _ => Ok(()),
         }
-        _ => Ok(()),
+    }
+
+    /// Renames the files, in the order in which they were written.
+    pub fn commit(self) -> Result<(), Diagnostic> {
+        self.0.into_iter().try_for_each(|(draft, to)| draft.persist(&to).map_err(|fault| unwritable(&to, &fault.error)))
+    }
+
+    fn draft(&mut self, path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+        // A symbolic link stays, and the file behind it is replaced.
+        let target = fs::canonicalize(path).unwrap_or_else(|_| PathBuf::from(path));
+        let mut draft =
+            tempfile::Builder::new().prefix(".synvec").make_in(folder(&target), |at| File::create_new(at))?;
+        if let Ok(old) = fs::metadata(&target) {
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        encode(path, draft.as_file_mut(), content)?;
+        self.0.push((draft.into_temp_path(), target));
+        Ok(())
     }
 }
 
-fn replace(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    // A symbolic link stays, and the file behind it is replaced.
-    let target = fs::canonicalize(path).unwrap_or_else(|_| PathBuf::from(path));
-    let mut draft = tempfile::Builder::new().prefix(".synvec").make_in(folder(&target), |at| File::create_new(at))?;
-    if let Ok(old) = fs::metadata(&target) {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    encode(path, draft.as_file_mut(), content)?;
-    draft.persist(target)?;
-    Ok(())
+fn unwritable(path: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::new(format!("cannot write {}: {error}", path.display()))
 }
 
 fn encode(path: &Path, out: &mut dyn Write, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {

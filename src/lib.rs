@@ -1,5 +1,6 @@
-//! A compositional toolbox for labelled transition systems.
+#![doc = include_str!("../docs/library.md")]
 
+mod api;
 mod error;
 mod limits;
 mod strategy;
@@ -19,7 +20,12 @@ pub mod network;
 pub mod promela;
 pub mod verify;
 
+pub use api::{Answer, check_system};
+pub use cli::Allocator;
+pub use equiv::Equivalence;
 pub use error::{Error, Result, Stop};
 pub use formats::Diagnostic;
 pub use limits::Limits;
+pub use lts::Lts;
+pub use model::{LoadOptions, Model};
 pub use strategy::Strategy;

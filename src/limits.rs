@@ -1,8 +1,8 @@
 //! Bounds on time, memory and states, which long loops poll.
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::Stop;
@@ -44,6 +44,10 @@ struct Shared {
     next_memory_poll: AtomicU64,
     visited_states: AtomicU64,
     peak_memory: AtomicUsize,
+    /// The kinds of work that are under way, the outermost first.
+    phases: Mutex<Vec<&'static str>>,
+    /// The part of the job that was started last.
+    part: Mutex<Option<Limits>>,
 }
 
 impl Default for Limits {
@@ -63,6 +67,8 @@ impl Limits {
             next_memory_poll: AtomicU64::new(0),
             visited_states: AtomicU64::new(0),
             peak_memory: AtomicUsize::new(0),
+            phases: Mutex::default(),
+            part: Mutex::default(),
         };
         Self { shared: Arc::new(shared), max_states: u64::MAX, attempt_deadline: None, gates: Vec::new() }
     }
@@ -109,6 +115,20 @@ impl Limits {
     /// Ends every job under these limits with [`Stop::Interrupted`].
     pub fn interrupt(&self) {
         self.shared.interrupted.store(true, Relaxed);
+        self.part().iter().for_each(Self::interrupt);
+    }
+
+    /// Limits for the next part of a job, with their own clock and figures. An interruption reaches them too.
+    pub fn start_part(&self, timeout: Option<Duration>) -> Self {
+        let part = Self::new(timeout, self.max_memory());
+        *self.shared.part.lock().unwrap_or_else(PoisonError::into_inner) = Some(part.clone());
+        part.shared.interrupted.fetch_or(self.shared.interrupted.load(Relaxed), Relaxed);
+        part
+    }
+
+    /// What [`Self::start_part`] gave last.
+    pub fn part(&self) -> Option<Self> {
+        self.shared.part.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -171,7 +191,24 @@ impl Limits {
         if bytes < SMALL_ALLOCATION { Ok(()) } else { self.check_memory(bytes) }
     }
 
-    fn resident(&self) -> usize {
+    /// Counts `name`, such as "exploring", among the [`Self::phases`] until the result is dropped.
+    #[must_use]
+    pub(crate) fn phase(&self, name: &'static str) -> Phase<'_> {
+        self.active_phases().push(name);
+        Phase { limits: self, name }
+    }
+
+    /// The kinds of work that are under way, each once.
+    pub fn phases(&self) -> Vec<&'static str> {
+        indexmap::IndexSet::<_>::from_iter(self.active_phases().iter().copied()).into_iter().collect()
+    }
+
+    fn active_phases(&self) -> MutexGuard<'_, Vec<&'static str>> {
+        self.shared.phases.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The resident size of the process, in bytes.
+    pub fn resident(&self) -> usize {
         let bytes = memory_stats::memory_stats().map_or(0, |usage| usage.physical_mem);
         self.shared.peak_memory.fetch_max(bytes, Relaxed);
         bytes
@@ -181,6 +218,20 @@ impl Limits {
         match self.shared.max_memory {
             Some(max) if self.resident().saturating_add(more) > max => Err(Stop::Memory),
             _ => Ok(()),
+        }
+    }
+}
+
+pub(crate) struct Phase<'a> {
+    limits: &'a Limits,
+    name: &'static str,
+}
+
+impl Drop for Phase<'_> {
+    fn drop(&mut self) {
+        let mut phases = self.limits.active_phases();
+        if let Some(at) = phases.iter().rposition(|&name| name == self.name) {
+            phases.remove(at);
         }
     }
 }

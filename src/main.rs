@@ -1,4 +1,4 @@
-use synvec::cli::Allocator;
+use synvec::Allocator;
 
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator;

@@ -101,7 +101,8 @@ impl From<Source> for Loaded {
 
 impl Loaded {
     fn promela(path: &Path, options: &LoadOptions) -> Result<Self, Diagnostic> {
-        let (input, folder) = (files::read(path)?, path.parent().unwrap_or(Path::new("")));
+        let (input, folder) =
+            (files::read_at_most(path, formats::promela::MAX_FILE_BYTES)?, path.parent().unwrap_or(Path::new("")));
         let ltl = options.ltl_formula.as_deref();
         let mut tree = formats::promela::parse(&input.name, &input.bytes, folder, &options.defines, ltl)?;
         let warnings = std::mem::take(&mut tree.warnings);
@@ -117,6 +118,7 @@ impl Loaded {
     }
 }
 
+/// Promela, a network or a flat LTS, with its renaming and hiding.
 pub struct Model {
     name: String,
     format: Format,
@@ -126,6 +128,7 @@ pub struct Model {
 }
 
 impl Model {
+    /// Reads a file. The parsers recurse, so input that nests as deep as they allow needs a stack of 256 MiB.
     pub fn load(path: &Path, options: &LoadOptions) -> Result<Self> {
         let relabelling = Relabelling::new(&options.rename, &options.hide, &options.keep)?;
         let format = options.format.or_else(|| Format::of(path)).ok_or_else(|| {
@@ -187,6 +190,14 @@ impl Model {
     /// The model's own parameters, and each `-D`.
     pub fn parameters(&self) -> IndexMap<String, String> {
         self.options.defines.iter().cloned().chain(self.loaded.parameters.clone()).collect()
+    }
+
+    /// The values of a formula's free names, and what `i` means in it.
+    pub fn formula_context(&self) -> mucalc::Context {
+        let constants =
+            self.parameters().into_iter().map(|(name, value)| (name, mucalc::Value::read(value.as_bytes())));
+        let visible_i = crate::check::alphabet(&self.system().labels().read()).has_visible_i();
+        mucalc::Context { constants: constants.collect(), visible_i }
     }
 
     /// Whether a `-D` of this name means something to the model.

@@ -28,3 +28,6 @@ pub use monitor::{MONITOR_STATES, Monitor, Next, Reaction};
 pub use property::{Context, Player, Property, Specification};
 pub use source::{Message, Place, Source};
 pub use syntax::Syntax;
+
+/// The most bytes in a file of formulas, or in a library.
+pub const MAX_FILE_BYTES: usize = 64 << 20;

@@ -53,6 +53,7 @@ pub struct Evidence {
 
 /// Checks `properties` on the fly. A run-time error of the model or of a formula's data is an `Err`.
 pub fn check(system: &dyn System, properties: &[&Property], wanted: Wanted, limits: &Limits) -> Result<Checked> {
+    let _phase = limits.phase("checking");
     if let [property] = properties
         && let Some(checked) = monitored::check(system, property, wanted, limits)?
     {
@@ -63,6 +64,7 @@ pub fn check(system: &dyn System, properties: &[&Property], wanted: Wanted, limi
 
 /// As [`check`] on [`Lts::as_system`], with no exploration.
 pub fn check_lts(lts: &Lts, properties: &[&Property], wanted: Wanted, limits: &Limits) -> Result<Checked> {
+    let _phase = limits.phase("checking");
     let system = lts.as_system();
     if properties.iter().any(|property| property.needs_all_labels()) {
         return check(&system, properties, wanted, limits);

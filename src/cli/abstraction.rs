@@ -28,7 +28,7 @@ impl AbstractOptions {
         outcome: &mut Outcome,
     ) -> Result<Model, Abort> {
         let Some(file) = &self.file else { return Ok(options.load(path)?) };
-        let model = ModelOptions::load_with(path, &options.to_load_options())?;
+        let model = session.exhibit(ModelOptions::load_with(path, &options.to_load_options())?);
         let (input, parameters) = (files::read(file)?, Vec::from_iter(model.parameters()));
         let definitions = if Format::of(file) == Some(Format::Fc2) {
             Definitions::from_fc2(input, &parameters)?

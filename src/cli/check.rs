@@ -5,11 +5,11 @@ mod report;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use mucalc::{Context, Property, Source, Specification, Value};
+use mucalc::{Property, Source, Specification};
 
 use super::output::Output;
 use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, attempt, note, warn};
-use crate::check::{self, Checked, Wanted, diagnostic};
+use crate::check::{Checked, Wanted, diagnostic};
 use crate::compose::{self, Cache};
 use crate::model::Model;
 use crate::{Diagnostic, Limits, Result, files};
@@ -70,9 +70,7 @@ impl FormulaOptions {
 
     /// Reads the properties, prints their warnings, and refuses a `-D` that nothing uses.
     pub fn load(&self, model: &Model) -> Result<Vec<Named>> {
-        let constants = model.parameters().into_iter().map(|(name, value)| (name, Value::read(value.as_bytes())));
-        let visible_i = check::alphabet(&model.system().labels().read()).has_visible_i();
-        let context = Context { constants: constants.collect(), visible_i };
+        let context = model.formula_context();
         let (mut all, mut used) = (Vec::<Named>::new(), BTreeSet::new());
         let mut add = |name: String, source, syntax| {
             let syntax = if matches!(syntax, Syntax::Mcf) { mucalc::Syntax::Mcf } else { mucalc::Syntax::Mcl };
@@ -84,7 +82,7 @@ impl FormulaOptions {
             Ok::<_, Diagnostic>(())
         };
         for path in &self.files {
-            let files::Input { name, bytes } = files::read(path)?;
+            let files::Input { name, bytes } = files::read_at_most(path, mucalc::MAX_FILE_BYTES)?;
             add(name.clone(), Source::new(name, bytes), self.syntax_of(path))?;
         }
         for (index, text) in self.texts.iter().enumerate() {
@@ -122,7 +120,7 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     }
     let hidden_label = args.model_options.hidden_label.as_deref();
     let proof_file = args.evidence.as_deref().map(|path| Output::new(path, None, hidden_label)).transpose()?;
-    let model = ModelOptions::load_with(&args.model, &args.model_options.to_load_options())?;
+    let model = session.exhibit(ModelOptions::load_with(&args.model, &args.model_options.to_load_options())?);
     let wanted = Wanted { witness: args.witness, shortest: args.search.literal, proof: args.evidence.is_some() };
     let (outcome, checked) = decide(&model, &args.formulas, wanted, &args.search, &Cache::default(), &session.limits)?;
     match (proof_file, report::first_proof(&checked)) {

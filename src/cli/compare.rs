@@ -11,7 +11,7 @@ use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, Verdict, attem
 use crate::compose::{self, Solved};
 use crate::diagnose::{Claim, Counterexample, counted};
 use crate::equiv::{self, Difference, Equivalence, Preorder, Reason, Relation, Side, Trace, TraceEnd};
-use crate::lts::Lts;
+use crate::lts::{Lts, spelled};
 use crate::model::{Model, Source};
 use crate::{Diagnostic, Error, Limits, files};
 
@@ -51,7 +51,8 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let strategy = args.search.strategy()?;
     let limits = &session.limits;
     let relation = args.preorder.map_or(Relation::Equivalence(args.equivalence), Relation::Preorder);
-    let models @ [left, right] = &load_both(args)?;
+    let models = load_both(args)?.map(|model| session.exhibit(model));
+    let models @ [left, right] = [&*models[0], &*models[1]];
     let mut plans = Vec::new();
     let mut lts_of = |model| -> Result<Cow<'_, Lts>, Abort> {
         if let Source::Flat(_) = Model::source(model) {
@@ -127,7 +128,7 @@ fn key(side: Side) -> &'static str {
 
 fn explain(
     Difference { own_labels, reason }: &Difference,
-    models: &[Model; 2],
+    models: [&Model; 2],
     limits: &Limits,
     outcome: &mut Outcome,
 ) {
@@ -146,7 +147,7 @@ fn explain(
             outcome.field("side", own).field("formula", formula.to_string());
             outcome.line(format_args!("\nThis formula is true on the {own} and false on the {other}:\n{formula}"));
         }
-        Reason::Trace(side, trace) => explain_trace(*side, trace, &models[*side as usize], limits, outcome),
+        Reason::Trace(side, trace) => explain_trace(*side, trace, models[*side as usize], limits, outcome),
         Reason::Stopped(stop) => {
             outcome
                 .field("reason", stop.to_string())
@@ -174,7 +175,7 @@ fn explain_trace(side: Side, trace: &Trace, model: &Model, limits: &Limits, outc
             )
         }
     };
-    let steps = Vec::from_iter(trace.labels.iter().map(|label| json!({ "label": label.to_string() })));
+    let steps = Vec::from_iter(trace.labels.iter().map(|label| json!({ "label": spelled(label) })));
     outcome.field("side", own).field("cause", cause).field("trace", steps);
     if trace.labels.is_empty() {
         outcome.line(format_args!("\n{sentence}."));
@@ -190,12 +191,14 @@ fn explain_trace(side: Side, trace: &Trace, model: &Model, limits: &Limits, outc
 }
 
 fn strings(labels: &[BString]) -> Value {
-    labels.iter().map(BString::to_string).collect()
+    labels.iter().map(spelled).collect()
 }
 
 /// The labels in quotes. Of many, the middle ones are left out.
 fn listed(labels: &[BString], separator: &str) -> String {
-    let quoted = |labels: &[BString]| Vec::from_iter(labels.iter().map(|label| format!("\"{label}\""))).join(separator);
+    let quoted = |labels: &[BString]| {
+        Vec::from_iter(labels.iter().map(|label| format!("\"{}\"", spelled(label)))).join(separator)
+    };
     match labels.len().checked_sub(LABELS_SHOWN) {
         None | Some(0) => quoted(labels),
         Some(left_out) => {

@@ -46,7 +46,7 @@ pub struct Args {
 pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let output = args.output.target(&args.model_options)?.expect("it is required");
     let mut outcome = Outcome::default();
-    let model = args.abstraction.load(&args.model_options, &args.model, session, &mut outcome)?;
+    let model = session.exhibit(args.abstraction.load(&args.model_options, &args.model, session, &mut outcome)?);
     let is_picture = matches!(output.format, OutputFormat::Dot | OutputFormat::Svg);
     if model.format() == Format::Promela && !is_picture {
         note("the output has the steps of the model, but not its assertions, end labels or claims");

@@ -28,7 +28,7 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     }
     let output = args.output.target(&args.model_options)?;
     let mut outcome = Outcome::default();
-    let model = args.abstraction.load(&args.model_options, &args.model, session, &mut outcome)?;
+    let model = session.exhibit(args.abstraction.load(&args.model_options, &args.model, session, &mut outcome)?);
     let counts = match output {
         None => attempt(&model, || Ok(explore::count(&*model.system(), &session.limits)?))?,
         Some(output) => {

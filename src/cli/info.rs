@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
-    let model = args.model_options.load(&args.model)?;
+    let model = session.exhibit(args.model_options.load(&args.model)?);
     let mut outcome = Outcome::default();
     let (flat, merges) = match attempt(&model, || Ok(model.components(Watch::default(), &session.limits)?))? {
         Components::Parts(parts) => (parts.flat.clone(), parts.merges().to_vec()),
@@ -42,7 +42,7 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
         Components::Whole { .. } => (attempt(&model, || model.flat(&session.limits))?, Vec::new()),
     };
     let (network, parameters) = (&*flat.written, model.parameters());
-    let labels = Vec::from_iter(flat.labels.iter().skip(1).map(|(_, text)| text.to_string()));
+    let labels = Vec::from_iter(flat.labels.iter().skip(1).map(|(_, text)| crate::lts::spelled(text)));
     outcome.field("merges", &merges);
     outcome.field("format", model.format()).field("leaves", flat.leaves.len()).field("vectors", flat.vectors.len());
     outcome.field("parameters", Value::from_iter(parameters.clone())).field("labels", &labels);

@@ -7,6 +7,7 @@ use super::{Abort, AbstractOptions, ModelOptions, Outcome, OutputOptions, Search
 use crate::compose::{self, Solved};
 use crate::diagnose::counted;
 use crate::equiv::{self, Equivalence, Minimized, Relation};
+use crate::model::Model;
 use crate::{Diagnostic, Strategy};
 
 #[derive(clap::Args)]
@@ -50,7 +51,10 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let Solved { answer: lts, plan } =
         match args.abstraction.load(&args.model_options, &args.model, session, &mut outcome)?.into_flat() {
             Ok(lts) => Solved { answer: lts, plan: None },
-            Err(model) => attempt(&model, || compose::equivalent_lts(&model, relation, strategy, &session.limits))?,
+            Err(model) => {
+                let model = session.exhibit(*model);
+                attempt(&model, || compose::equivalent_lts(&model, relation, strategy, &session.limits))?
+            }
         };
     let before = (lts.state_count(), lts.transition_count());
     session.limits.check_states(before.0 as u64)?;
@@ -76,5 +80,6 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
         .field("reduce_seconds", seconds);
     outcome.line(format_args!("{equivalence}: {}, from {}", size(after), size(before)));
     plan.iter().for_each(|plan| _ = outcome.plan(plan, args.search.plan));
+    session.exhibit(Model::from_lts("result", lts));
     Ok(outcome)
 }

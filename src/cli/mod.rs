@@ -2,9 +2,12 @@
 
 mod abstraction;
 mod allocator;
+mod clashes;
+mod help;
 mod options;
 mod outcome;
 mod output;
+mod progress;
 mod session;
 mod terminal;
 
@@ -20,7 +23,7 @@ mod verify;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 pub use abstraction::AbstractOptions;
 pub use allocator::Allocator;
@@ -59,6 +62,10 @@ enum Command {
     Simulate(simulate::Args),
     /// Check or verify for each value of some parameters, and tabulate
     Sweep(sweep::Args),
+    /// Print a script that completes commands and options in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    Man,
 }
 
 impl Command {
@@ -73,15 +80,29 @@ impl Command {
             Self::Info(args) => info::run(args, session),
             Self::Simulate(args) => simulate::run(args, session),
             Self::Sweep(args) => sweep::run(args, session),
+            Self::Completions { shell } => help::completions(*shell, session),
+            Self::Man => help::manual_page(session),
         }
     }
 }
 
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
-    let Cli { mut command, mut common } = Cli::parse();
+    let matches = match definition().try_get_matches() {
+        Ok(matches) => matches,
+        Err(error) => return help::show(&error),
+    };
+    let Cli { mut command, mut common } = Cli::from_arg_matches(&matches).expect("the definition is that of `Cli`");
     if let Command::Sweep(args) = &mut command {
         args.time_for_each = common.timeout.take();
     }
-    Session::run(common, move |session| command.run(session))
+    let streams = matches!(command, Command::Simulate(_));
+    Session::run(common, streams, move |session| {
+        clashes::refuse(&matches)?;
+        command.run(session)
+    })
+}
+
+fn definition() -> clap::Command {
+    help::with_examples(Cli::command())
 }

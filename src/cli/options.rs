@@ -110,6 +110,9 @@ pub struct CommonOptions {
     /// Save the counterexample, for `simulate --replay`
     #[arg(long, global = true, value_name = "FILE")]
     pub trace: Option<PathBuf>,
+    /// Write a page to look at, with the verdicts, the counterexamples and pictures of the model
+    #[arg(long, global = true, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
     /// Print one JSON object, and nothing else, on standard output
     #[arg(long, global = true)]
     pub json: bool,

@@ -36,6 +36,10 @@ pub struct Outcome {
     pub(super) fields: Map<String, Value>,
     pub(super) text: String,
     pub(super) trace: Option<SavedTrace>,
+    /// These are only for the report.
+    pub(super) later_traces: Vec<SavedTrace>,
+    pub(super) plans: Vec<Plan>,
+    pub(super) plots: Vec<String>,
 }
 
 impl Outcome {
@@ -76,7 +80,11 @@ impl Outcome {
 
     /// As [`Self::counterexample`], without the text.
     pub fn keep_trace(&mut self, model: &Model, counterexample: Counterexample) -> &mut Self {
-        self.trace.get_or_insert_with(|| SavedTrace::new(model, counterexample));
+        let saved = SavedTrace::new(model, counterexample);
+        match self.trace {
+            None => self.trace = Some(saved),
+            Some(_) => self.later_traces.push(saved),
+        }
         self
     }
 
@@ -85,6 +93,7 @@ impl Outcome {
         if !self.fields.contains_key("plan") {
             self.field("plan", plan);
         }
+        self.plans.push(plan.clone());
         self.line(plan.summary());
         if in_full { self.line(plan) } else { self }
     }

@@ -5,12 +5,14 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::time::Duration;
 
 use sysinfo::MemoryRefreshKind;
 
+use super::progress::Progress;
 use super::{Abort, CommonOptions, Outcome, Verdict, terminal};
+use crate::diagnose::report::Report;
 use crate::diagnose::{Counterexample, counted};
 use crate::model::Model;
 use crate::{Diagnostic, Error, Limits, Result, Stop, files};
@@ -21,6 +23,12 @@ const STACK_SIZE: usize = 256 << 20;
 /// [`PATIENCE`] looks in a row.
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 const PATIENCE: usize = 16;
+/// Past its memory limit by a quarter and this many bytes, a command is ended at the first look.
+const MEMORY_GRACE: usize = 32 << 20;
+/// A file that is being written looks at the limits once for this many bytes.
+const WRITE_POLL: usize = 4 << 20;
+/// The report shows this many models: both sides of a comparison, or a model and what was made of it.
+const EXHIBITS: usize = 3;
 const BAD_INPUT: u8 = 2;
 /// The status that Rust gives a panic.
 const INTERNAL_ERROR: u8 = 101;
@@ -31,13 +39,30 @@ pub struct Session {
     pub options: CommonOptions,
     /// Whether a file has gone to standard output, so that the text must not.
     output_taken: AtomicBool,
+    /// The limit that ended the writing of a file.
+    stopped_writing: OnceLock<Stop>,
+    /// The models for the report.
+    exhibits: Mutex<Vec<Arc<Model>>>,
 }
 
 impl Session {
     /// Writes an output file, as [`files::write`] does, and keeps standard output clear for `-`.
     pub fn write(&self, path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
         self.reserve_output(path)?;
-        files::write(path, content)
+        let _phase = self.limits.phase("writing");
+        if files::is_standard_stream(path) {
+            terminal::clear_status();
+        }
+        files::write(path, |out| content(&mut Polling { out, session: self, unpolled: 0 }))
+    }
+
+    /// Keeps `model` for the report, if one is wanted.
+    pub fn exhibit(&self, model: Model) -> Arc<Model> {
+        let (model, mut exhibits) = (Arc::new(model), self.exhibits.lock().expect("nothing panics under this lock"));
+        if self.options.report.is_some() && exhibits.len() < EXHIBITS {
+            exhibits.push(Arc::clone(&model));
+        }
+        model
     }
 
     fn reserve_output(&self, path: &Path) -> Result<(), Diagnostic> {
@@ -47,23 +72,30 @@ impl Session {
         Ok(())
     }
 
-    /// Runs `command` in the thread pool, and reports its result.
+    /// Runs `command` in the thread pool, and reports its result. One that `streams` its text shows no progress.
     pub(super) fn run(
         options: CommonOptions,
+        streams: bool,
         command: impl FnOnce(&Self) -> Result<Outcome, Abort> + Send + 'static,
     ) -> ExitCode {
         let max_memory = options.max_memory.map(|size| size.as_u64()).or_else(free_memory);
         let limits = Limits::new(options.timeout, max_memory.and_then(|bytes| bytes.try_into().ok()));
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let threads = options.threads.map_or_else(cores, |threads| threads.get().into());
-        let session = Arc::new(Self { limits, options, output_taken: AtomicBool::new(false) });
+        let interrupted = limits.clone();
+        // Without a handler, Ctrl-C still ends the process.
+        ctrlc::set_handler(move || interrupted.interrupt()).ok();
+        let (output_taken, stopped_writing, exhibits) = Default::default();
+        let session = Arc::new(Self { limits, options, output_taken, stopped_writing, exhibits });
         // A panic prints its message and closes the channel.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).panic_handler(drop);
         let result = match pool.build_global() {
             Ok(()) => {
                 let ((sender, receiver), shared) = (mpsc::channel(), Arc::clone(&session));
                 rayon::spawn(move || drop(sender.send(command(&shared))));
-                let Some(result) = session.watch(&receiver) else { return INTERNAL_ERROR.into() };
+                let watched = session.watch(&receiver, Progress::new(streams));
+                terminal::clear_status();
+                let Some(result) = watched else { return INTERNAL_ERROR.into() };
                 result
             }
             Err(error) => Err(Diagnostic::new(format!("cannot start {}: {error}", counted(threads, "thread"))).into()),
@@ -76,7 +108,11 @@ impl Session {
     }
 
     /// Waits for the result. This is the backstop for work that does not poll its limits.
-    fn watch(&self, receiver: &mpsc::Receiver<Result<Outcome, Abort>>) -> Option<Result<Outcome, Abort>> {
+    fn watch(
+        &self,
+        receiver: &mpsc::Receiver<Result<Outcome, Abort>>,
+        mut progress: Option<Progress>,
+    ) -> Option<Result<Outcome, Abort>> {
         let mut overdue = 0;
         loop {
             match receiver.recv_timeout(WATCH_INTERVAL) {
@@ -84,11 +120,19 @@ impl Session {
                 Err(mpsc::RecvTimeoutError::Disconnected) => return None,
                 Err(mpsc::RecvTimeoutError::Timeout) => match self.limits.check() {
                     Ok(()) => overdue = 0,
-                    Err(stop) if overdue == PATIENCE => return Some(Err(stop.into())),
+                    Err(stop) if overdue == PATIENCE || self.is_far_past_memory() => return Some(Err(stop.into())),
                     Err(_) => overdue += 1,
                 },
             }
+            if let Some(progress) = progress.as_mut().filter(|_| !self.output_taken.load(Relaxed)) {
+                progress.update(&self.limits);
+            }
         }
+    }
+
+    fn is_far_past_memory(&self) -> bool {
+        let bound = |max: usize| max.saturating_add(max / 4 + MEMORY_GRACE);
+        self.limits.max_memory().is_some_and(|max| self.limits.resident() > bound(max))
     }
 
     fn report(&self, result: Result<Outcome, Abort>) -> Result<u8, Diagnostic> {
@@ -96,20 +140,65 @@ impl Session {
             Ok(outcome) => outcome,
             Err(Abort::Fault(outcome)) => *outcome,
             Err(Abort::Error(Error::Stopped(stop))) => Outcome::stopped(&stop, &self.limits),
+            Err(_) if let Some(stop) = self.stopped_writing.get() => Outcome::stopped(stop, &self.limits),
             Err(Abort::Error(Error::Input(diagnostic))) => return Err(diagnostic),
         };
         let saved = match (&self.options.trace, &outcome.trace) {
             (Some(path), Some(trace)) => self.reserve_output(path).and_then(|()| trace.write(path)),
             _ => Ok(()),
         };
+        let room = self.options.report.as_ref().map(|path| self.reserve_output(path).map(|()| path));
         if self.options.json {
-            terminal::print(&(outcome.to_json().expect("results have text keys") + "\n"))?;
+            terminal::print_json(&outcome.to_json().expect("results have text keys"))?;
         } else if self.output_taken.load(Relaxed) {
             terminal::print_aside(&outcome.text);
         } else {
-            terminal::print_text(&outcome.text)?;
+            terminal::print_result(&outcome.text)?;
         }
-        saved.map(|()| outcome.status())
+        let drawn = room.map_or(Ok(()), |path| self.write_report(path?, &outcome));
+        saved.and(drawn).map(|()| outcome.status())
+    }
+
+    /// The report has its own limits and threads, since the command may have used up the first and may still
+    /// hold the second.
+    fn write_report(&self, path: &Path, outcome: &Outcome) -> Result<(), Diagnostic> {
+        let models = self.exhibits.lock().expect("nothing panics under this lock").clone();
+        let report = Report {
+            command: std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect(),
+            verdict: outcome.verdict.map(|verdict| verdict.to_string()),
+            text: &outcome.text,
+            results: &outcome.fields,
+            traces: outcome.trace.iter().chain(&outcome.later_traces).collect(),
+            plans: &outcome.plans,
+            plots: &outcome.plots,
+            models: models.iter().map(|model| &**model).collect(),
+        };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(STACK_SIZE).build();
+        let pool = pool.map_err(|error| Diagnostic::new(format!("cannot start a thread: {error}")))?;
+        pool.install(|| files::write(path, |out| report.write(self.limits.max_memory(), out)))
+    }
+}
+
+/// A file that gives way to the limits, so that its draft is removed before the process ends.
+struct Polling<'a> {
+    out: &'a mut dyn Write,
+    session: &'a Session,
+    unpolled: usize,
+}
+
+impl Write for Polling<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.unpolled += bytes.len();
+        if self.unpolled >= WRITE_POLL {
+            self.unpolled = 0;
+            let remember = |stop| self.session.stopped_writing.get_or_init(|| stop).clone();
+            self.session.limits.check().map_err(|stop| io::Error::other(remember(stop)))?;
+        }
+        self.out.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
     }
 }
 

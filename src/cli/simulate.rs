@@ -47,10 +47,10 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
         return Err(Diagnostic::new("only one of the model, the trace and --interactive can use standard input").into());
     }
     let Some(path) = &args.replay else {
-        return simulate(args, session, &args.options.load(&args.model)?, Vec::new());
+        return simulate(args, session, &session.exhibit(args.options.load(&args.model)?), Vec::new());
     };
     let saved = SavedTrace::read(path)?;
-    let model = load_for_replay(args, &saved.options)?;
+    let model = session.exhibit(load_for_replay(args, &saved.options)?);
     let replay = attempt(&model, || Ok(saved.counterexample.replay(&*model.system(), &session.limits)?))?;
     let choices = Vec::from_iter(replay.run.steps.iter().map(|step| step.choice));
     if args.interactive && replay.parting.is_none() {
@@ -82,7 +82,7 @@ fn simulate(args: &Args, session: &Session, model: &Model, mut choices: Vec<usiz
     let claim = if walk.failed { Claim::Failure } else { Claim::Property("simulation".to_owned()) };
     let mut outcome = Outcome::default();
     // Only the choices are kept, so a long run takes little memory unless all its steps are wanted.
-    if args.chart || session.options.json || session.options.trace.is_some() {
+    if args.chart || session.options.json || session.options.trace.is_some() || session.options.report.is_some() {
         let run = Counterexample::new(&*model.system(), &Run { choices, loop_start: None }, claim);
         if args.chart {
             outcome.line(run.display_chart());

@@ -15,7 +15,8 @@ use super::verify::{self, PropertyOptions};
 use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, Verdict, note};
 use crate::check::Wanted;
 use crate::compose::Cache;
-use crate::{Diagnostic, Error, Limits, files};
+use crate::model::Model;
+use crate::{Diagnostic, Error, Limits, Stop, files};
 use range::MAX_INSTANCES;
 use table::{Row, Table, describe};
 
@@ -54,7 +55,7 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let (cache, mut rows) = (Arc::<Cache>::default(), Vec::new());
     let mut smallest_failing = None::<(Instance, Outcome)>;
     for instance in instances(&args.model_options)? {
-        let limits = Limits::new(args.time_for_each, session.limits.max_memory());
+        let limits = session.limits.start_part(args.time_for_each);
         let (row, outcome) = measure(args, instance, &cache, &limits)?;
         if std::io::stderr().is_terminal() && row.seconds > 0.5 {
             note(format_args!("{}: {} in {:.1} s", describe(&row.parameters), row.verdict, row.seconds));
@@ -66,7 +67,11 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
             Verdict::Inconclusive => cache.clear(),
             _ => {}
         }
+        let is_interrupted = row.verdict == Verdict::Inconclusive && limits.check() == Err(Stop::Interrupted);
         rows.push(row);
+        if is_interrupted {
+            break;
+        }
     }
 
     let (table, mut outcome) = (Table(rows), Outcome::default());
@@ -76,11 +81,19 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     if let Some(path) = &args.svg {
         session.write(path, |out| table.plots().write_svg(out))?;
     }
+    if session.options.report.is_some() {
+        let mut plots = Vec::new();
+        table.plots().write_svg(&mut plots).expect("memory takes any picture");
+        outcome.plots.push(String::from_utf8_lossy(&plots).into_owned());
+        session
+            .exhibit(load(args, smallest_failing.as_ref().map_or(&table.0[0].parameters, |(instance, _)| instance))?);
+    }
     table.0.iter().for_each(|row| _ = outcome.verdict(row.verdict));
     outcome.field("instances", &table).line(&table);
     if let Some((instance, failing)) = smallest_failing {
         outcome.line(format_args!("\nThe smallest failing instance is {}:\n\n{}", describe(&instance), failing.text));
         outcome.field("smallest_failing", serde_json::Value::from_iter(instance)).trace = failing.trace;
+        (outcome.later_traces, outcome.plans) = (failing.later_traces, failing.plans);
     }
     Ok(outcome)
 }
@@ -127,18 +140,22 @@ fn measure(args: &Args, parameters: Instance, cache: &Arc<Cache>, limits: &Limit
     Ok((row, outcome))
 }
 
-fn decide(args: &Args, instance: &Instance, cache: &Arc<Cache>, limits: &Limits) -> Result<Outcome, Abort> {
+fn load(args: &Args, instance: &Instance) -> Result<Model, Error> {
     let mut options = args.model_options.clone();
     for (name, text) in &mut options.defines {
         if let Some(value) = instance.get(name) {
             *text = value.to_string();
         }
     }
+    args.properties.load(&args.model, &options)
+}
+
+fn decide(args: &Args, instance: &Instance, cache: &Arc<Cache>, limits: &Limits) -> Result<Outcome, Abort> {
+    let model = load(args, instance)?;
     if args.formulas.is_empty() {
         let how = crate::verify::Options { cache: cache.clone(), ..args.properties.options(&args.search)? };
-        return verify::decide(&args.model, &options, &args.properties, &how, args.search.plan, limits);
+        return verify::decide(&model, &how, args.search.plan, limits);
     }
-    let model = ModelOptions::load_with(&args.model, &options.to_load_options())?;
     let wanted = Wanted { shortest: args.search.literal, ..Wanted::default() };
     Ok(check::decide(&model, &args.formulas, wanted, &args.search, cache, limits)?.0)
 }

@@ -3,13 +3,63 @@
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use formats::Position;
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteSpanContents, Severity, SourceCode};
 
 use crate::Diagnostic;
-use crate::diagnose::printable;
+use crate::diagnose::{escape_in_json, is_unprintable, printable};
+
+const ERASE_LINE: &str = "\r\x1b[K";
+
+/// Whether the last line of the terminal is a status, which must go before anything else is written.
+static SHOWS_STATUS: AtomicBool = AtomicBool::new(false);
+
+/// Whether `stream` is a terminal that understands escape sequences.
+pub(super) fn is_capable(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+fn takes_colour(stream: &impl IsTerminal) -> bool {
+    is_capable(stream) && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+/// Replaces the status line on standard error. It is not wrapped, so that one line erases it.
+pub(super) fn show_status(text: &str) {
+    let mut out = io::stderr().lock();
+    out.write_all(format!("{ERASE_LINE}\x1b[?7l{text}\x1b[?7h").as_bytes()).ok();
+    SHOWS_STATUS.store(true, Relaxed);
+}
+
+pub(super) fn clear_status() {
+    write_to_standard_error("");
+}
+
+/// Prints a command's text. On a terminal, the verdicts in its first paragraph have colour.
+pub(super) fn print_result(text: &str) -> Result<bool, Diagnostic> {
+    let text = printable(text);
+    if !takes_colour(&io::stdout()) {
+        return print(&text);
+    }
+    let (summary, rest) = text.split_at(text.find("\n\n").unwrap_or(text.len()));
+    let verdicts = regex::Regex::new(r"(?m)(^|  )(holds|violated|inconclusive)($|:|  | \()").expect("it is valid");
+    let summary = verdicts.replace_all(summary, |found: &regex::Captures<'_>| {
+        let colour = match &found[2] {
+            "holds" => 32,
+            "violated" => 31,
+            _ => 33,
+        };
+        format!("{}\x1b[1;{colour}m{}\x1b[0m{}", &found[1], &found[2], &found[3])
+    });
+    print(&format!("{summary}{rest}"))
+}
+
+/// Prints JSON on one line. JSON allows some control characters as they are, which a terminal would obey.
+pub(super) fn print_json(json: &str) -> Result<bool, Diagnostic> {
+    print(&(escape_in_json(json, is_unprintable) + "\n"))
+}
 
 /// Writes `text` to standard output as it is. Gives `false` if the reader has gone.
 pub(super) fn print(text: &str) -> Result<bool, Diagnostic> {
@@ -32,8 +82,10 @@ pub(super) fn print_aside(text: &str) {
 }
 
 fn write_to_standard_error(text: &str) {
+    let mut out = io::stderr().lock();
+    let erase = if SHOWS_STATUS.swap(false, Relaxed) { ERASE_LINE } else { "" };
     // If this fails, there is nowhere left to say so.
-    io::stderr().write_all(text.as_bytes()).ok();
+    out.write_all([erase, text].concat().as_bytes()).ok();
 }
 
 /// Prints a remark on standard error.
@@ -54,7 +106,7 @@ pub(super) fn error(diagnostic: &Diagnostic) {
 }
 
 fn show(diagnostic: &Diagnostic, severity: Severity) {
-    let coloured = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let coloured = takes_colour(&io::stderr());
     let mut theme = if coloured { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
     let characters = &mut theme.characters;
     [characters.error, characters.warning, characters.advice] = ["error:", "warning:", "note:"].map(String::from);

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, Verdict, warn};
 use crate::diagnose::{Action, counted};
-use crate::model::{Format, LoadOptions};
+use crate::model::{Format, LoadOptions, Model};
 use crate::verify::{self, Answer, Finding, Kind, Options, Property, Selection, Unfairness};
 use crate::{Diagnostic, Limits, Stop, Strategy};
 
@@ -55,6 +55,14 @@ impl PropertyOptions {
         Ok(Options { selection, fair: self.fair, literal: search.literal, strategy, ..Options::default() })
     }
 
+    /// Loads a model, with the formula of `--ltl-formula`.
+    pub fn load(&self, path: &Path, options: &ModelOptions) -> crate::Result<Model> {
+        ModelOptions::load_with(
+            path,
+            &LoadOptions { ltl_formula: self.ltl_formula.clone(), ..options.to_load_options() },
+        )
+    }
+
     fn selection(&self) -> Selection {
         match self {
             Self { only: Some(kind), .. } => Selection::Only(*kind),
@@ -75,24 +83,16 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
             .with_help("give --timeout SECONDS")
             .into());
     }
-    decide(&args.model, &args.model_options, &args.properties, &options, args.search.plan, &session.limits)
+    let model = session.exhibit(args.properties.load(&args.model, &args.model_options)?);
+    decide(&model, &options, args.search.plan, &session.limits)
 }
 
-pub(super) fn decide(
-    path: &Path,
-    model_options: &ModelOptions,
-    properties: &PropertyOptions,
-    options: &Options,
-    shows_plan: bool,
-    limits: &Limits,
-) -> Result<Outcome, Abort> {
-    let load = LoadOptions { ltl_formula: properties.ltl_formula.clone(), ..model_options.to_load_options() };
-    let model = ModelOptions::load_with(path, &load)?;
+pub(super) fn decide(model: &Model, options: &Options, shows_plan: bool, limits: &Limits) -> Result<Outcome, Abort> {
     model.refuse_unused_defines(|_| false)?;
     if options.fair && model.format() != Format::Promela {
         return Err(Diagnostic::new("--fair applies only to Promela models").into());
     }
-    let report = verify::verify(&model, options, limits)?;
+    let report = verify::verify(model, options, limits)?;
     report.warnings.iter().for_each(warn);
 
     let mut outcome = Outcome::default();
@@ -113,7 +113,7 @@ pub(super) fn decide(
     report.plans.iter().for_each(|plan| _ = outcome.plan(plan, shows_plan));
     for finding in report.findings {
         if let Answer::Violated(counterexample) = finding.answer {
-            outcome.counterexample(&model, *counterexample);
+            outcome.counterexample(model, *counterexample);
         }
         if let Some(unfairness) = &finding.unfairness {
             outcome.line(advice(unfairness));

@@ -106,6 +106,7 @@ impl<'a> Planner<'a> {
 
     /// Composes groups until none is good enough for the budget. The last composition is left to the caller.
     pub fn advance(&mut self, means: Means<'_>) -> Result<(), Stop> {
+        let _phase = means.limits.phase("composing");
         loop {
             self.try_groups(means)?;
             let Some(Reverse(Candidate { needs, group, .. })) = self.ready.pop() else { return Ok(()) };

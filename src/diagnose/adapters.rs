@@ -1,14 +1,14 @@
 //! Explanations for the systems that have no source of their own.
 
 use super::{Ending, Explain, Failure, Snapshot, Step, Valuation};
-use crate::lts::{Batch, LtsSystem, Relabelled, System};
+use crate::lts::{Batch, LtsSystem, Relabelled, System, spelled};
 
 impl Explain for LtsSystem<'_> {
     fn step(&self, state: &[u64], choice: usize) -> Step {
         let mut batch = Batch::new(1);
         self.stepper().successors(state, &mut batch).expect("a flat LTS has no faults");
         Step {
-            label: self.labels().text(batch.labels()[choice]).to_string(),
+            label: spelled(self.labels().text(batch.labels()[choice])),
             changes: vec![Valuation { name: "state".to_owned(), value: batch.state(choice)[0].to_string() }],
             ..Step::default()
         }

@@ -53,6 +53,17 @@ impl Row {
 }
 
 impl Counterexample {
+    /// Each buffered message that is received: the numbers of the steps that send and receive it.
+    pub fn deliveries(&self) -> Vec<(usize, usize)> {
+        let (mut mail, mut deliveries) = (Mail::default(), Vec::new());
+        for (number, step) in (1..).zip(self.steps.iter().map(|traced| &traced.step)) {
+            if let [actor] = Vec::from_iter(actors(step))[..] {
+                deliveries.extend(mail.pass(actor, number, step).into_iter().map(|(_, sent)| (sent, number)));
+            }
+        }
+        deliveries
+    }
+
     /// One lifeline for each actor, and one row for each step that is visible or has several actors.
     /// An arrow is drawn where a message is received, from the lifeline of its sender.
     pub fn display_chart(&self) -> impl Display {

@@ -12,9 +12,11 @@ mod simulation;
 mod tests;
 mod text;
 
+pub mod report;
+
 pub use counterexample::{Claim, Counterexample, End, TracedStep};
 pub use explain::{Action, Ending, Explain, Failure, FailureKind, Location, Participant, Snapshot, Step, Valuation};
 pub use replay::Replay;
 pub use saved::SavedTrace;
 pub use simulation::Simulation;
-pub use text::{Columns, counted, printable};
+pub use text::{Columns, counted, escape_in_json, is_unprintable, printable};

@@ -1,7 +1,5 @@
 //! Checks that a saved run is a run of a system, and ends as it claims.
 
-use bstr::ByteSlice;
-
 use super::cursor::Cursor;
 use super::{Action, Counterexample, End, Explain, Failure, FailureKind, Step, TracedStep, counted};
 use crate::lts::State;
@@ -67,7 +65,8 @@ impl Counterexample {
 /// choice comes first, and then only those with the label.
 fn find(cursor: &Cursor, saved: &TracedStep, limits: &Limits) -> Result<Option<TracedStep>, Stop> {
     let labels = cursor.successors().labels();
-    let has_label = |&choice: &usize| cursor.system.labels().text(labels[choice]).to_str_lossy() == saved.step.label;
+    let has_label =
+        |&choice: &usize| crate::lts::spelled(cursor.system.labels().text(labels[choice])) == saved.step.label;
     let others = (0..labels.len()).filter(|&choice| choice != saved.choice).filter(has_label);
     let mut moved = None;
     for choice in Some(saved.choice).filter(|&choice| choice < labels.len()).into_iter().chain(others) {

@@ -60,6 +60,7 @@ pub enum Reason {
 
 /// Gives `None` if the relation holds.
 pub fn compare(left: &Lts, right: &Lts, relation: Relation, limits: &Limits) -> Result<Option<Difference>, Stop> {
+    let _phase = limits.phase("comparing");
     let (inclusion, method) = plan(relation);
     let both = Both::union(left, right, limits)?;
     let roots = both.roots;

@@ -57,6 +57,7 @@ pub fn minimize<'a>(
     equivalence: Equivalence,
     limits: &Limits,
 ) -> Result<Minimized, Stop> {
+    let _phase = limits.phase("minimising");
     let lts = lts.into();
     let roots = [lts.initial()];
     let strong = |lts: Lts| minimize(lts, Equivalence::Strong, limits);

@@ -101,6 +101,7 @@ impl<'a> Engine<'a> {
     /// Expands some more states. If that pauses at a goal or a halt, it is at state [`Self::expanded`].
     /// After [`Stop::Budget`] the search can go on.
     pub fn round(&mut self, goal: Option<Goal<'_>>, limits: &Limits) -> Result<Option<Pause>, Stop> {
+        let _phase = limits.phase("exploring");
         limits.check_states(self.queue.len())?;
         self.maintain(limits)?;
         let parallel = self.assign_lanes();

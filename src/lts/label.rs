@@ -83,3 +83,8 @@ impl From<Labels> for LabelTable {
         Self(RwLock::new(labels))
     }
 }
+
+/// A label as text. A byte that is no UTF-8 is spelled as in `\xe9`, so labels that differ there look different.
+pub fn spelled(label: impl AsRef<[u8]>) -> String {
+    label.as_ref().utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
+}

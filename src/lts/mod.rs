@@ -11,7 +11,7 @@ pub mod aut;
 
 pub use events::{EVENT_SEPARATOR, events};
 pub use explicit::{Edge, Lts, LtsSystem, StateId};
-pub use label::{LabelId, LabelTable, Labels};
+pub use label::{LabelId, LabelTable, Labels, spelled};
 pub use path::{Path, Run};
 pub use relabel::{Relabelled, Relabelling};
 pub use system::{Batch, Halt, State, Stepper, System};

@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::{Body, Composite, Network};
 use crate::diagnose::counted;
-use crate::lts::{Lts, StateId};
+use crate::lts::{Lts, StateId, spelled};
 
 /// An LTS to draw, with the names of its states if it has any.
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ impl Picture<'_> {
 
     pub fn write_dot(&self, out: &mut dyn Write) -> io::Result<()> {
         let lts = self.lts;
-        let labels = Vec::from_iter(lts.labels().iter().map(|(_, text)| text.to_string()));
+        let labels = Vec::from_iter(lts.labels().iter().map(|(_, text)| spelled(text)));
         let names = lts.states().filter_map(|state| Some((state, self.name(state)?)));
         let transitions = lts
             .states()
@@ -43,7 +43,7 @@ impl Picture<'_> {
         let mut arrows = IndexMap::<(StateId, StateId), Vec<String>>::new();
         for state in lts.states() {
             for edge in lts.edges(state) {
-                arrows.entry((state, edge.target)).or_default().push(lts.labels().text(edge.label).to_string());
+                arrows.entry((state, edge.target)).or_default().push(spelled(lts.labels().text(edge.label)));
             }
         }
         let node = |state| Node {
@@ -90,7 +90,7 @@ impl Network {
             junctions.entry(vector.parts.iter().map(|part| part.component).collect()).or_default().push(vector);
         }
         let distinct = |texts: &mut dyn Iterator<Item = &bstr::BStr>| {
-            IndexSet::<_>::from_iter(texts).iter().map(ToString::to_string).collect()
+            IndexSet::<_>::from_iter(texts).iter().map(spelled).collect()
         };
         for (components, vectors) in junctions {
             let results: Vec<String> = distinct(&mut vectors.iter().map(|vector| composite.labels.text(vector.result)));

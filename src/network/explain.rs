@@ -2,7 +2,7 @@
 
 use super::{Body, Cause, Flat, Origin, Part, Product};
 use crate::diagnose::{Action, Explain, Participant, Snapshot, Step};
-use crate::lts::{Edge, LabelId, LabelTable, State, StateId, Stepper, System};
+use crate::lts::{Edge, LabelId, LabelTable, State, StateId, Stepper, System, spelled};
 
 /// How many participants the text of a vector lists. A step's actions list them all.
 const LISTED_PARTS: usize = 8;
@@ -42,7 +42,7 @@ impl Flat {
         Action {
             actor: self.leaf_path(leaf),
             location: None,
-            text: automaton.lts.labels().text(edge.label).to_string(),
+            text: spelled(automaton.lts.labels().text(edge.label)),
             states: Some((automaton.state_name(from), automaton.state_name(edge.target))),
         }
     }
@@ -91,7 +91,7 @@ impl Explain for FlatSystem<'_> {
                 (parts.iter().map(action).collect(), self.flat.describe_vector(index as usize))
             }
         };
-        let label = self.flat.labels.text(successors.labels()[choice]).to_string();
+        let label = spelled(self.flat.labels.text(successors.labels()[choice]));
         Step { label, actions, vector, ..Step::default() }
     }
 

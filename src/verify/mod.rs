@@ -97,6 +97,7 @@ struct Searched {
 
 /// Decides the selected properties. A limit that is reached leaves a property undecided, and is no error.
 pub fn verify(model: &Model, options: &Options, limits: &Limits) -> Result<Report> {
+    let _phase = limits.phase("verifying");
     let property::Plan { safety, liveness } = property::plan(model, &options.selection)?;
     let mut verifier = Verifier { model, options, limits, report: Report::default(), longest: Duration::ZERO };
     if options.swarm && !liveness.is_empty() && safety.is_empty() {

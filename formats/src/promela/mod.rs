@@ -10,6 +10,7 @@ mod tests;
 
 use std::path::Path;
 
+pub use preprocess::COMMAND_LINE;
 pub use sources::{Sources, Span};
 
 use crate::Diagnostic;

@@ -40,6 +40,11 @@ impl Sources {
         self.files.len() as u32 - 1
     }
 
+    /// The name and the text of each file.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.files.iter().map(|file| (file.name.as_str(), file.text.as_str()))
+    }
+
     pub fn file_name(&self, span: Span) -> &str {
         &self.files[span.file as usize].name
     }

@@ -151,7 +151,7 @@ impl Macros {
         let name = name.trim_matches('"');
         let path = Path::new(&file.place.source.name).with_file_name(name);
         let ours = LIBRARIES.iter().position(|(ours, _)| *ours == name);
-        match (path.canonicalize().and_then(|identity| Ok((std::fs::read(&identity)?, identity))), ours) {
+        match (path.canonicalize().and_then(|identity| Ok((read_library(&identity)?, identity))), ours) {
             (Ok((text, identity)), _) => self.load_source(identity, &Source::new(path.to_string_lossy(), text), depth),
             (Err(error), Some(ours)) if error.kind() == std::io::ErrorKind::NotFound => self.load_built_in(ours),
             (Err(error), _) => {
@@ -313,4 +313,11 @@ fn arguments(tokens: &[Token]) -> Option<(Vec<&[Token]>, &[Token])> {
         }
     }
     None
+}
+
+fn read_library(path: &Path) -> std::io::Result<Vec<u8>> {
+    match path.metadata()? {
+        file if file.is_file() && file.len() <= crate::MAX_FILE_BYTES as u64 => std::fs::read(path),
+        _ => Err(std::io::Error::other(format!("it is not a file of at most {} MiB", crate::MAX_FILE_BYTES >> 20))),
+    }
 }

@@ -30,16 +30,16 @@ pub fn write(network: &Network, path: &Path) -> Checked<()> {
         std::fs::create_dir(&folder)
             .map_err(|error| Diagnostic::new(format!("cannot create {}: {error}", folder.display())))?;
     }
-    let names = file_names(network, &nets);
+    let (names, mut drafts) = (file_names(network, &nets), files::Drafts::default());
     for &id in &nets {
         let is_root = id == network.root();
         let (own_path, prefix) =
             (folder.join(&names[&id]), if is_root { format!("{folder_name}/") } else { String::new() });
         match network.net(id).body() {
             Body::Automaton(automaton) => {
-                files::write(&own_path, |out| aut::write_for_cadp(&automaton.lts, out))?;
+                drafts.write(&own_path, |out| aut::write_for_cadp(&automaton.lts, out))?;
                 if is_root {
-                    files::write(path, |out| {
+                    drafts.write(path, |out| {
                         write_string(out, format!("{prefix}{}", names[&id]).as_bytes()).and_then(|()| writeln!(out))
                     })?;
                 }
@@ -50,16 +50,16 @@ pub fn write(network: &Network, path: &Path) -> Checked<()> {
                 );
                 if branches.is_empty() {
                     let nothing = Lts::from_triples(Labels::default(), 0, 1, Vec::new());
-                    files::write(&folder.join(NOTHING), |out| aut::write_for_cadp(&nothing, out))?;
+                    drafts.write(&folder.join(NOTHING), |out| aut::write_for_cadp(&nothing, out))?;
                     branches.push(format!("{prefix}{NOTHING}"));
                 }
-                files::write(if is_root { path } else { &own_path }, |out| {
+                drafts.write(if is_root { path } else { &own_path }, |out| {
                     write_composite(network, composite, &branches, out)
                 })?;
             }
         }
     }
-    Ok(())
+    drafts.commit()
 }
 
 /// The file's name without `.exp` and what follows, so that `a.1.exp` and `a.2.exp` share no folder.

@@ -66,6 +66,7 @@ impl Legend {
 impl Promela {
     /// Splits the system that [`Self::system`] gives now. The network's root is called `name`.
     pub fn split(&self, name: &str, watch: Watch, limits: &Limits) -> Result<Split, Stop> {
+        let _phase = limits.phase("splitting");
         if let Some(reason) = obstacle(&self.program) {
             return Ok(Split::Whole(reason.to_owned()));
         }

@@ -18,7 +18,7 @@ use macros::Macro;
 type Result<T> = std::result::Result<T, Diagnostic>;
 
 /// The name of the file that holds the `-D` options.
-const COMMAND_LINE: &str = "<command line>";
+pub const COMMAND_LINE: &str = "<command line>";
 
 pub struct Preprocessor<'a> {
     arena: &'a Bump,
@@ -237,6 +237,10 @@ impl<'a> Preprocessor<'a> {
             Some(tokens) if self.once.contains(&tokens[0].span.file) => return Ok(()),
             Some(tokens) => Rc::clone(tokens),
             None if !identity.is_file() => return Err(unreadable(std::io::Error::other("it is not a file"))),
+            None if identity.metadata().is_ok_and(|file| file.len() > MAX_FILE_BYTES as u64) => {
+                let cause = format!("it is past the limit of {} MiB", MAX_FILE_BYTES >> 20);
+                return Err(unreadable(std::io::Error::other(cause)));
+            }
             None => self.load(&path.display().to_string(), &std::fs::read(&path).map_err(unreadable)?)?,
         };
         self.included.insert(identity, Rc::clone(&tokens));

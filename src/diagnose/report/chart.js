@@ -1,0 +1,85 @@
+// The message sequence chart. Row 0 is the initial state, and row n is step n.
+
+/** With more actors than this, only those of the rows in sight have a lifeline. */
+const FIXED_LIFELINES = 14;
+const MAX_LIFELINES = 64;
+const TEXT_COLUMNS = 32;
+const CHARACTER = 7.6;
+
+const clip = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+
+class Chart {
+  constructor(run, steps, select) {
+    Object.assign(this, { run, steps, select, current: 0, names: html("div", { class: "names" }) });
+    this.actors = steps.map((step) => [...new Set(step.actions.map((action) => action.actor))]);
+    const collator = new Intl.Collator("en", { numeric: true });
+    this.all = [...new Set(this.actors.flat())].sort(collator.compare);
+    this.rank = new Map(this.all.map((name, index) => [name, index]));
+    // The start that all paths of components share tells nothing.
+    const root = this.all[0]?.match(/^[^/]*\//)?.[0] ?? "";
+    this.skip = this.all.every((name) => name.startsWith(root)) ? root.length : 0;
+    this.nameLength = Math.min(24, this.all.reduce((most, name) => Math.max(most, name.length - this.skip), 0));
+    this.digits = String(steps.length).length;
+    this.rows = new Rows(steps.length, (from, to) => this.draw(from, to), this.names);
+    this.rows.node.classList.add("chart");
+  }
+
+  show(index) {
+    this.current = index;
+    this.rows.reveal(index);
+  }
+
+  /** The column of each actor that has a lifeline among these rows, and the width of the chart. */
+  layOut(from, to, deliveries) {
+    let names = this.all;
+    if (names.length > FIXED_LIFELINES) {
+      const rows = [this.actors[this.current], this.actors.slice(from, to), deliveries.flat().map((at) => this.actors[at])];
+      names = [...new Set(rows.flat(2))].slice(0, MAX_LIFELINES).sort((a, b) => this.rank.get(a) - this.rank.get(b));
+    }
+    const left = (this.digits + TEXT_COLUMNS + 4) * CHARACTER;
+    const [room, overhang] = [this.rows.node.clientWidth, this.nameLength * 5.4];
+    const gap = Math.max(24, Math.min(110, (room - left - overhang) / Math.max(1, names.length - 1)));
+    const width = names.length ? Math.max(room, Math.floor(left + gap * (names.length - 1) + overhang)) : room;
+    const columns = new Map(names.map((name, index) => [name, left + gap * index]));
+    const height = names.length ? this.nameLength * 4.3 + 14 : 0;
+    replace(this.names, svg("svg", { width, height }, [...columns].map(([name, x]) =>
+      svg("text", { transform: `translate(${x} ${height - 4}) rotate(-40)` }, clip(name.slice(this.skip), this.nameLength)))));
+    return [columns, width];
+  }
+
+  draw(from, to) {
+    const deliveries = this.run.deliveries.filter((ends) => ends.some((at) => at >= from && at < to));
+    const [columns, width] = this.layOut(from, to, deliveries);
+    const y = (index) => (index - from + 0.5) * ROW;
+    const height = (to - from) * ROW;
+    const [bands, marks] = [[], []];
+    for (let index = from; index < to; index++) {
+      const step = this.steps[index];
+      const inLoop = this.run.end.kind === "loop" && index > this.run.end.start;
+      const kind = `band ${inLoop ? "loop" : ""} ${index === this.current ? "now" : ""}`;
+      const top = y(index) - ROW / 2;
+      const isHidden = step.label === "tau";
+      const text = isHidden && step.actions[0]?.location ? step.actions[0].text.replace(/\s+/g, " ") : step.label;
+      bands.push(svg("rect", { class: kind, y: top, width, height: ROW, onclick: () => this.select(index) }, svg("title", {}, text)));
+      if (inLoop) bands.push(svg("line", { class: "loop-mark", x1: 2, x2: 2, y1: top, y2: top + ROW }));
+      const sign = inLoop && index === this.run.end.start + 1 ? "↻" : " ";
+      marks.push(svg("text", { x: 6, y: y(index) + 4, class: step.fails ? "failed" : isHidden || !index ? "faint" : "" },
+        `${sign}${String(index).padStart(this.digits)} ${this.all.length ? clip(text, TEXT_COLUMNS) : text}`));
+      const xs = this.actors[index].map((actor) => columns.get(actor)).filter(Boolean);
+      // The parties to a vector are equals, while a rendezvous goes from its sender.
+      xs.slice(1).forEach((x, at) => marks.push(arrow(xs[at], y(index), x, y(index), "", !step.vector)));
+      marks.push(xs.map((cx) => svg("circle", { cx, cy: y(index), r: isHidden ? 2.5 : 4 })));
+    }
+    for (const [sent, received] of deliveries) {
+      const [x1, x2] = [sent, received].map((at) => columns.get(this.actors[at][0]));
+      if (x1 && x2 && sent !== received) marks.push(arrow(x1, y(sent), x2, y(received), "buffered", true));
+    }
+    const lifelines = [...columns.values()].map((x) => svg("line", { class: "lifeline", x1: x, x2: x, y2: height }));
+    return svg("svg", { width, height }, bands, lifelines, marks);
+  }
+}
+
+function arrow(x1, y1, x2, y2, kind, hasHead) {
+  const transform = `translate(${x2} ${y2}) rotate(${(Math.atan2(y2 - y1, x2 - x1) * 180) / Math.PI})`;
+  return [svg("line", { class: `message ${kind}`, x1, y1, x2, y2 }), hasHead && svg("polygon", { points: "-4,0 -12,-4 -12,4", transform })];
+}
