@@ -7,7 +7,7 @@ use clap::ArgMatches;
 use crate::{Diagnostic, files};
 
 /// The options that write something other than a model. `-o` may replace its input, unless `--to` is given.
-const SIDE_OUTPUTS: [&str; 7] = ["trace", "report", "classes", "evidence", "save_formula", "csv", "plot"];
+const SIDE_OUTPUTS: [&str; 7] = ["trace", "report", "classes", "evidence", "save_formula", "csv", "svg"];
 
 pub(super) fn refuse(matches: &ArgMatches) -> Result<(), Diagnostic> {
     let Some((_, matches)) = matches.subcommand() else { return Ok(()) };

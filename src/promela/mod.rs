@@ -1,6 +1,7 @@
 //! Promela, from its syntax tree to a system: typed automata, native code, and the machine that runs it.
 
 mod compiled;
+mod control;
 mod coverage;
 mod explain;
 #[cfg(test)]

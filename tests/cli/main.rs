@@ -2,10 +2,17 @@
 
 mod check;
 mod composition;
+#[cfg(unix)]
+mod docs;
 mod equivalences;
 mod frame;
+mod inputs;
 mod networks;
+#[cfg(unix)]
+mod outputs;
 mod philosophers;
+#[cfg(unix)]
+mod report;
 mod simulate;
 
 use std::io::Write;
@@ -29,6 +36,28 @@ impl Sandbox {
         let sandbox = Self::default();
         files.iter().for_each(|(name, content)| sandbox.write(name, content));
         sandbox
+    }
+
+    /// A folder that holds a copy of `examples`.
+    pub fn with_examples() -> Self {
+        let (sandbox, mut folders) = (Self::default(), vec![PathBuf::from("examples")]);
+        while let Some(folder) = folders.pop() {
+            std::fs::create_dir(sandbox.0.path().join(&folder)).unwrap();
+            for entry in std::fs::read_dir(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(&folder)).unwrap().flatten() {
+                match folder.join(entry.file_name()) {
+                    inner if entry.path().is_dir() => folders.push(inner),
+                    file => _ = std::fs::copy(entry.path(), sandbox.0.path().join(file)).unwrap(),
+                }
+            }
+        }
+        sandbox
+    }
+
+    /// Runs a script in `sh`, with the binary on its path.
+    pub fn shell(&self, script: &str) -> Finished {
+        let folder = std::path::Path::new(env!("CARGO_BIN_EXE_synvec")).parent().unwrap();
+        let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap_or_default());
+        Command::new("sh").args(["-c", script]).env("PATH", path).current_dir(self.0.path()).output().unwrap().into()
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -58,9 +87,7 @@ impl Sandbox {
         let mut child = self.command(args).spawn().unwrap();
         // A command may end without reading its input.
         child.stdin.take().unwrap().write_all(input.as_bytes()).ok();
-        let output = child.wait_with_output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Finished { status: output.status.code(), stdout, stderr }
+        child.wait_with_output().unwrap().into()
     }
 
     /// Runs with `--json`, checks the exit status, and gives the object.
@@ -75,6 +102,13 @@ pub struct Finished {
     pub status: Option<i32>,
     pub stdout: String,
     pub stderr: String,
+}
+
+impl From<std::process::Output> for Finished {
+    fn from(output: std::process::Output) -> Self {
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Self { status: output.status.code(), stdout, stderr }
+    }
 }
 
 impl Finished {

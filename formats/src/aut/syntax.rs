@@ -82,7 +82,10 @@ pub(super) fn transition(line: &[u8], states: u32) -> Result<Transition<'_>, Fau
     let fault = |message: &str| Fault { at: rest.trim_ascii_end(), message: message.to_owned() };
     let length = match rest {
         [b'"', quoted @ ..] => quoted.rfind_byte(b'"').ok_or_else(|| fault("this label has no closing quote"))? + 2,
-        _ => rest.rfind_byte(b',').filter(|&at| at > 0).ok_or_else(|| fault("expected a label, `,` and a state"))?,
+        _ => rest
+            .rfind_byte(b',')
+            .filter(|&at| !rest[..at].trim_ascii().is_empty())
+            .ok_or_else(|| fault("expected a label, `,` and a state"))?,
     };
     tokens.0 = &rest[length..];
     tokens.expect("`,` after the label", tag(","))?;

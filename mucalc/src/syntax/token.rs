@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use nom::branch::alt;
-use nom::bytes::complete::{tag, take, take_till, take_till1, take_until, take_while, take_while1};
-use nom::character::complete::{char, digit1, multispace1, none_of, one_of};
+use nom::bytes::complete::{is_not, tag, take, take_till, take_till1, take_until, take_while, take_while1};
+use nom::character::complete::{char, digit1, multispace1, one_of};
 use nom::combinator::{recognize, value};
 use nom::multi::many0_count;
 use nom::{IResult, Parser};
@@ -74,7 +74,8 @@ fn padding(input: &[u8], syntax: Syntax) -> Lexed<'_, usize> {
 }
 
 fn quoted<'a>(quote: char, stops: &'static str) -> impl Parser<&'a [u8], Output = &'a [u8], Error = ()> {
-    let content = alt((recognize((char('\\'), take(1usize))), recognize(none_of(stops))));
+    // `none_of` would skip two bytes for one that is not ASCII.
+    let content = alt((recognize((char('\\'), take(1usize))), is_not(stops)));
     recognize((char(quote), many0_count(content), char(quote)))
 }
 

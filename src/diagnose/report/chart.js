@@ -1,24 +1,33 @@
 // The message sequence chart. Row 0 is the initial state, and row n is step n.
 
-/** With more actors than this, only those of the rows in sight have a lifeline. */
+/** With more actors than this, only those of the steps nearest to the current one have a lifeline. */
 const FIXED_LIFELINES = 14;
 const MAX_LIFELINES = 64;
+const NARROWEST = 22;
 const TEXT_COLUMNS = 32;
 const CHARACTER = 7.6;
 
 const clip = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+/** A hidden step in source code is known by its statement. */
+const caption = ({ label, actions }) => (label === "tau" && actions[0]?.location ? actions[0].text : label);
 
 class Chart {
   constructor(run, steps, select) {
     Object.assign(this, { run, steps, select, current: 0, names: html("div", { class: "names" }) });
     this.actors = steps.map((step) => [...new Set(step.actions.map((action) => action.actor))]);
-    const collator = new Intl.Collator("en", { numeric: true });
-    this.all = [...new Set(this.actors.flat())].sort(collator.compare);
+    // A few actors stand in the model's order. Many stand as they appear, which keeps partners together.
+    this.all = [...new Set(this.actors.flat())];
+    if (this.all.length <= FIXED_LIFELINES) {
+      const listed = [run.first_state, run.last_state].flatMap((state) => state.participants.map(({ name }) => name));
+      const order = [...listed, ...this.all];
+      this.all.sort((a, b) => order.indexOf(a) - order.indexOf(b));
+    }
     this.rank = new Map(this.all.map((name, index) => [name, index]));
     // The start that all paths of components share tells nothing.
     const root = this.all[0]?.match(/^[^/]*\//)?.[0] ?? "";
     this.skip = this.all.every((name) => name.startsWith(root)) ? root.length : 0;
     this.nameLength = Math.min(24, this.all.reduce((most, name) => Math.max(most, name.length - this.skip), 0));
+    this.textLength = Math.min(TEXT_COLUMNS, steps.reduce((most, step) => Math.max(most, caption(step).length), 0));
     this.digits = String(steps.length).length;
     this.rows = new Rows(steps.length, (from, to) => this.draw(from, to), this.names);
     this.rows.node.classList.add("chart");
@@ -31,14 +40,18 @@ class Chart {
 
   /** The column of each actor that has a lifeline among these rows, and the width of the chart. */
   layOut(from, to, deliveries) {
+    const left = (this.digits + this.textLength + 5) * CHARACTER;
+    const [room, overhang] = [this.rows.node.clientWidth, this.nameLength * 5.4];
     let names = this.all;
     if (names.length > FIXED_LIFELINES) {
-      const rows = [this.actors[this.current], this.actors.slice(from, to), deliveries.flat().map((at) => this.actors[at])];
-      names = [...new Set(rows.flat(2))].slice(0, MAX_LIFELINES).sort((a, b) => this.rank.get(a) - this.rank.get(b));
+      const centre = this.current >= from && this.current < to ? this.current : (from + to) >> 1;
+      const rows = [...Array.from({ length: to - from }, (_, at) => from + at), ...deliveries.flat()];
+      rows.sort((a, b) => Math.abs(a - centre) - Math.abs(b - centre));
+      const fitting = Math.max(6, (room - left - overhang) / NARROWEST + 1, this.actors[this.current].length);
+      names = [...new Set(rows.flatMap((at) => this.actors[at]))].slice(0, Math.min(fitting, MAX_LIFELINES));
+      names.sort((a, b) => this.rank.get(a) - this.rank.get(b));
     }
-    const left = (this.digits + TEXT_COLUMNS + 4) * CHARACTER;
-    const [room, overhang] = [this.rows.node.clientWidth, this.nameLength * 5.4];
-    const gap = Math.max(24, Math.min(110, (room - left - overhang) / Math.max(1, names.length - 1)));
+    const gap = Math.max(NARROWEST, Math.min(110, (room - left - overhang) / Math.max(1, names.length - 1)));
     const width = names.length ? Math.max(room, Math.floor(left + gap * (names.length - 1) + overhang)) : room;
     const columns = new Map(names.map((name, index) => [name, left + gap * index]));
     const height = names.length ? this.nameLength * 4.3 + 14 : 0;
@@ -58,8 +71,7 @@ class Chart {
       const inLoop = this.run.end.kind === "loop" && index > this.run.end.start;
       const kind = `band ${inLoop ? "loop" : ""} ${index === this.current ? "now" : ""}`;
       const top = y(index) - ROW / 2;
-      const isHidden = step.label === "tau";
-      const text = isHidden && step.actions[0]?.location ? step.actions[0].text.replace(/\s+/g, " ") : step.label;
+      const [isHidden, text] = [step.label === "tau", caption(step)];
       bands.push(svg("rect", { class: kind, y: top, width, height: ROW, onclick: () => this.select(index) }, svg("title", {}, text)));
       if (inLoop) bands.push(svg("line", { class: "loop-mark", x1: 2, x2: 2, y1: top, y2: top + ROW }));
       const sign = inLoop && index === this.run.end.start + 1 ? "↻" : " ";

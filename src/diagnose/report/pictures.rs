@@ -67,6 +67,12 @@ impl<'a> Pictures<'a> {
     }
 
     fn add_model(&mut self, model: &Model, limits: &Limits) -> Result<(), Stop> {
+        if let Source::Promela(promela) = model.source() {
+            let mut room = Room(MAX_BYTES);
+            for (title, lts, names) in promela.program().control_graphs() {
+                self.automata.push(room.automaton(Picture { title: &title, lts: &lts, state_names: Some(&names) }));
+            }
+        }
         match model.components(Watch::default(), limits)? {
             Components::Parts(parts) => {
                 self.notes.extend(parts.merges().iter().map(|merge| format!("Merged {merge}")));

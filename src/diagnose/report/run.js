@@ -55,9 +55,9 @@ class RunView {
       html("div", { class: "controls" }, button("First", "Home"), button("Back", "ArrowLeft"), button("Next", "ArrowRight"),
         button("Last", "End"), isLasso && button("↻ Loop", "l"), this.inputs, `of ${count(this.last)}`,
         html("span", { class: "faint" }, `Keys: ← → Home End, Shift for ten steps${isLasso ? ", L for the loop" : ""}`)),
-      html("div", { class: `stepper ${this.source ? "" : "no-source"}` },
+      html("div", { class: `stepper ${!this.source ? "no-source" : names.length ? "" : "no-values"}` },
         pane(`Message sequence chart${isLasso ? `; steps ${run.end.start + 1} to ${this.last} are the loop` : ""}`, this.chart.rows.node),
-        this.source?.node, pane("Values", names.length ? this.values.nodes : row("faint", "No variables or buffers"))),
+        this.source?.node, names.length > 0 && pane("Values", this.values.nodes)),
       this.detail);
   }
 

@@ -1,0 +1,117 @@
+//! Files that must not be lost, signals, closed pipes and the terminal.
+
+use std::io::{BufRead, BufReader};
+
+use crate::{Finished, Sandbox};
+
+const ENDLESS: &str = "#warning loaded\nint x, y\nactive proctype P() { do :: x++ :: y = y * 3 + x od }";
+
+fn names(sandbox: &Sandbox, folder: &str) -> Vec<String> {
+    let entries = std::fs::read_dir(sandbox.path(folder)).unwrap().flatten();
+    let mut names = Vec::from_iter(entries.map(|entry| entry.file_name().into_string().unwrap()));
+    names.sort();
+    names
+}
+
+#[test]
+fn a_write_that_fails_leaves_the_old_files() {
+    let sandbox = Sandbox::with_examples();
+    // A bound on the size of files fails a write as a full disk does.
+    let short_of_space = |args: &str| sandbox.shell(&format!("trap '' XFSZ; ulimit -f 1; synvec {args}"));
+    for (option, name) in [("explore -o", "old.aut"), ("verify --report", "old.html"), ("verify --trace", "old.json")] {
+        sandbox.write(name, "old");
+        short_of_space(&format!("{option} {name} examples/philosophers.pml")).is_refused_with("cannot write");
+        assert_eq!(sandbox.read(name), "old");
+    }
+    assert_eq!(names(&sandbox, ""), ["examples", "old.aut", "old.html", "old.json"]);
+
+    // The leaves fit, and the root does not.
+    sandbox.run(&["convert", "examples/philosophers.pml", "-o", "t.exp"]).exits(0);
+    let parts =
+        || Vec::from_iter(names(&sandbox, "t.parts").iter().map(|name| sandbox.read(&format!("t.parts/{name}"))));
+    let before = parts();
+    short_of_space("convert examples/philosophers.pml -D N=9 -o t.exp").is_refused_with("cannot write");
+    assert_eq!(parts(), before);
+}
+
+#[test]
+fn a_kill_in_the_middle_of_a_write_leaves_the_old_file() {
+    let sandbox = Sandbox::with_examples();
+    sandbox.write("old.aut", "old");
+    let killed = sandbox.shell("ulimit -c 0; ulimit -f 1; exec synvec explore examples/philosophers.pml -o old.aut");
+    assert_eq!((killed.status, sandbox.read("old.aut").as_str()), (None, "old"));
+}
+
+#[test]
+fn an_output_may_be_its_own_input_only_in_the_same_role() {
+    let text = "des (0,2,3)\n(0,tau,1)\n(1,a,2)\n";
+    let sandbox = Sandbox::with(&[("m.aut", text)]);
+    for clash in
+        ["verify --trace", "verify --report", "minimize --classes", "convert --to dot -o", "check -f false --evidence"]
+    {
+        sandbox.shell(&format!("synvec {clash} ./m.aut m.aut")).is_refused_with("would overwrite");
+        assert_eq!(sandbox.read("m.aut"), text);
+    }
+    sandbox.run(&["minimize", "m.aut", "-o", "m.aut"]).exits(0);
+    assert_eq!(sandbox.read("m.aut"), "des (0,1,2)\n(0,\"a\",1)\n");
+}
+
+#[test]
+fn ctrl_c_ends_as_inconclusive() {
+    let sandbox = Sandbox::with(&[("m.pml", ENDLESS)]);
+    for command in [&["verify"][..], &["sweep", "-D", "N=1..3"]] {
+        let mut child = sandbox.command(&[command, &["m.pml", "--json", "--timeout=60"]].concat()).spawn().unwrap();
+        // The warning shows that the command has started.
+        BufReader::new(child.stderr.take().unwrap()).read_line(&mut String::new()).unwrap();
+        sandbox.shell(&format!("kill -INT {}", child.id())).exits(0);
+        let printed = Finished::from(child.wait_with_output().unwrap()).exits(3).stdout;
+        assert!(printed.contains("interrupted") && printed.contains("\"states\":"), "{printed}");
+    }
+}
+
+#[test]
+fn a_closed_pipe_keeps_the_exit_status() {
+    let sandbox = Sandbox::with_examples();
+    let model = "examples/philosophers.pml";
+    let jobs: [(&[&str], i32); 6] = [
+        (&["verify", model], 1),
+        (&["explore", model, "-o", "-"], 0),
+        (&["simulate", model], 0),
+        (&["completions", "zsh"], 0),
+        (&["--help"], 0),
+        (&["verify", "absent.pml"], 2),
+    ];
+    for (args, status) in jobs {
+        let (_, closed) = std::io::pipe().unwrap();
+        let ended = sandbox.command(args).stdout(closed.try_clone().unwrap()).stderr(closed).status().unwrap();
+        assert_eq!(ended.code(), Some(status), "{args:?}");
+    }
+}
+
+#[test]
+fn control_characters_stay_text() {
+    let name = "\u{1b}[2J\u{9b}.aut";
+    let sandbox = Sandbox::with(&[(name, "des (0,1,2)\n(0,\"\u{1b}]0;x\u{7}\u{9b}\",1)")]);
+    let options: [&[&str]; 4] = [&[], &["--json"], &["--from", name], &["--report", "-"]];
+    for command in [&["verify"][..], &["info"], &["compare", name], &["convert", "--to=dot", "-o-"], &["simulate"]] {
+        for options in options {
+            let Finished { stdout, stderr, .. } = sandbox.run(&[command, &[name], options].concat());
+            assert!(!(stdout + &stderr).contains(['\u{1b}', '\u{7}', '\u{9b}']), "{command:?} {options:?}");
+        }
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_terminal_gets_progress_and_colour() {
+    let sandbox = Sandbox::with(&[("m.pml", ENDLESS), ("m.aut", "des (0,0,1)")]);
+    if sandbox.shell("command -v script").status != Some(0) {
+        return eprintln!("skipped: there is no `script` to make a terminal with");
+    }
+    let on_terminal =
+        |command: &str| sandbox.shell(&format!("TERM=xterm NO_COLOR= script -qc '{command}' /dev/null")).stdout;
+    let long = on_terminal("synvec explore m.pml --timeout 2 --threads 1");
+    assert!(long.contains(" states  ") && long.contains("\r\u{1b}[K\u{1b}[1;33minconclusive"), "{long:?}");
+    assert!(on_terminal("synvec verify m.aut").contains("\u{1b}[1;31mviolated"));
+    assert!(!on_terminal("NO_COLOR=1 synvec verify m.aut").contains('\u{1b}'));
+}

@@ -1,0 +1,77 @@
+// Opens each report in a frame, and lists one result for each.
+
+const cases = {
+  markup({ expect, text, all }) {
+    const label = "</script><b><!--<img src=x onerror=alert(1)>";
+    expect(text(".step").includes(label) && text(".chart").includes(label), "the label is text");
+    expect(text("header").includes("<b>\\u{1b}[2J.aut"), "the name of the file is text");
+    const picture = all("#automata .picture")[0].shadowRoot;
+    expect(picture.textContent.includes(label) && !picture.querySelector("b, img, script"), "the picture has text");
+    expect(!all("b, img").length && all("script").length === 2, "no element was injected");
+  },
+  long({ expect, text, all, press, step }) {
+    expect(step() > 10000 && text(".step").includes("the assertion is false"), "it opens at the failure");
+    expect(text(".source .failed").includes("assert(got < 2600)"), "the failing line is marked");
+    expect(text(".stepper").includes("got = 2600"), "the last values show");
+    press("Home", "ArrowRight");
+    expect(step() === 1 && text(".source .now").includes("c!sent"), "the first step's line is marked");
+    expect(text(".stepper").includes("c = [0]") && text(".stepper").includes("got = 0"), "the values go back");
+    expect(all(".chart .buffered").length > 0, "messages have arrows");
+    press("End", "ArrowLeft");
+    expect(all(".chart .now").length === 1 && all("*").length < 1500, "only what is in sight is built");
+  },
+  lasso({ expect, text, all, press, step }) {
+    const last = step();
+    press("l");
+    const start = step();
+    expect(text(".chart").includes(`↻${start}`) && all(".band.loop").length === last - start + 1, "the loop is marked");
+    press("End", "ArrowRight");
+    expect(step() === start, "the run goes round");
+  },
+  wide({ expect, text, all, press }) {
+    expect(text(".source .failed").includes("fork[SECOND]!take"), "the deadlock is marked in the source");
+    press("ArrowLeft");
+    expect(all(".lifeline").length < 40 && all(".message").length > 0, "only nearby actors have lifelines");
+    expect(text(".tree").includes("group of"), "the composition tree shows");
+    expect(all("#architecture .picture")[0].shadowRoot.textContent.includes("Philosopher(*)"), "families are drawn");
+    all("#automata .pick")[1].click();
+    expect(all("#automata .picture")[0].shadowRoot.textContent.includes("proctype Fork"), "an automaton can be chosen");
+  },
+  network({ expect, text, press }) {
+    expect(text(".stepper").includes("Table/Philosopher(1) = wanting"), "components show their states");
+    press("Home");
+    expect(!text(".stepper").includes("= wanting"), "the states go back");
+  },
+  dead({ expect, text }) {
+    expect(text("h1") === "holds" && text("#unreached-code .unreached").length > 0, "unreached code is marked");
+    expect(text("#unreached-code .pick").includes("dead.pml:"), "it is listed");
+  },
+  sweep({ expect, text, all }) {
+    expect(all("#result td .violated").length === 3, "each instance has a row");
+    expect(all("#plots .picture")[0].shadowRoot.textContent.includes("largest LTS"), "the plots show");
+    expect(text(".source .failed").includes("fork[SECOND]!take"), "the smallest failing instance has its run");
+  },
+};
+
+for (const [name, check] of Object.entries(cases)) {
+  const frame = Object.assign(document.createElement("iframe"), { src: `${name}.html`, width: 1400, height: 900 });
+  frame.onload = () => {
+    const [page, failures] = [frame.contentDocument, []];
+    frame.contentWindow.onerror = (message) => failures.push(message);
+    const all = (selector) => [...page.querySelectorAll(selector)];
+    try {
+      check({
+        all,
+        expect: (holds, what) => holds || failures.push(`expected that ${what}`),
+        text: (selector) => all(selector).map((node) => node.textContent).join("\n"),
+        press: (...keys) => keys.forEach((key) => page.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }))),
+        step: () => +all("input[type=number]")[0].value,
+      });
+    } catch (error) {
+      failures.push(error);
+    }
+    const textContent = `${name}: ${failures.join("; ") || "ok"}`;
+    document.body.append(Object.assign(document.createElement("li"), { textContent }));
+  };
+  document.body.append(frame);
+}
