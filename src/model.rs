@@ -11,6 +11,7 @@ use crate::diagnose::Explain;
 use crate::lts::{Lts, Relabelled, Relabelling, aut};
 use crate::network::{self, Flat, Network};
 use crate::promela::Promela;
+use crate::promela::ir::{Program, Role};
 use crate::promela::split::{Split, Watch};
 use crate::{Diagnostic, Limits, Result, Stop, files};
 
@@ -106,7 +107,14 @@ impl Loaded {
         let ltl = options.ltl_formula.as_deref();
         let mut tree = formats::promela::parse(&input.name, &input.bytes, folder, &options.defines, ltl)?;
         let warnings = std::mem::take(&mut tree.warnings);
-        Ok(Self { warnings, ..Source::Promela(Box::new(Promela::compile(tree, &options.observe)?)).into() })
+        let promela = Promela::compile(tree, &options.observe)?;
+        // Everything would hold of an empty file, or of a model whose `active` was forgotten.
+        let Program { initial_processes, proctypes, .. } = promela.program();
+        if initial_processes.is_empty() && proctypes.iter().all(|proctype| proctype.role != Role::Never) {
+            return Err(Diagnostic::new(format!("{} has no process to run", input.name))
+                .with_help("add an `active proctype`, or an `init`"));
+        }
+        Ok(Self { warnings, ..Source::Promela(Box::new(promela)).into() })
     }
 
     fn network(read: network::Read, relabelling: &Relabelling) -> Result<Self, Diagnostic> {

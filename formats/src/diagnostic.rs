@@ -67,7 +67,9 @@ impl Diagnostic {
 
     /// A message about the bytes `span` of `text`, which is the content of `file`.
     pub fn at(file: &str, text: &[u8], span: Range<usize>, message: impl Into<String>) -> Self {
-        Self { position: Some(Box::new(Position::new(file, text, span))), ..Self::new(message) }
+        let position = Box::new(Position::new(file, text, span));
+        let help = position.excerpt.contains('\0').then(|| "this is binary data or UTF-16, not plain text".to_owned());
+        Self { position: Some(position), help, ..Self::new(message) }
     }
 
     #[must_use]

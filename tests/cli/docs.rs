@@ -98,7 +98,7 @@ fn links_lead_to_files_and_the_readme_lists_each_page() {
     let (link, pages) = (Regex::new(r"\]\(([\w./-]+\.(md|png|svg))(#[\w-]+)?\)").unwrap(), pages());
     let readme = &pages.last().unwrap().1;
     for (path, text) in &pages {
-        for found in link.captures_iter(text) {
+        for found in link.captures_iter(text).filter(|found| !found[1].ends_with(NOT_RUN)) {
             assert!(path.with_file_name(&found[1]).exists(), "{} links to {}", path.display(), &found[1]);
         }
         let name = path.file_name().unwrap().to_str().unwrap();

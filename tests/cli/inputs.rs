@@ -33,6 +33,20 @@ fn windows_and_latin_1_files_give_the_same_result() {
 }
 
 #[test]
+fn empty_files_and_utf_16_are_refused_by_name() {
+    let sandbox = Sandbox::with(&[("empty.pml", ""), ("idle.pml", "proctype P() { assert(false) }")]);
+    for name in ["empty.pml", "idle.pml"] {
+        sandbox.run(&["verify", name]).is_refused_with("has no process to run");
+    }
+    for (name, text) in
+        [("m.pml", "init { skip }"), ("m.fc2", "nets 1"), ("m.exp", "(* a *)"), ("m.aut", "des (0,0,1)")]
+    {
+        sandbox.write(name, Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes)));
+        sandbox.run(&["verify", name]).is_refused_with("UTF-16");
+    }
+}
+
+#[test]
 fn labels_that_differ_in_one_byte_stay_apart() {
     let sandbox = Sandbox::default();
     sandbox.write("a.aut", b"des (0,2,3)\n(0,\"caf\xe9\",1)\n(0,\"caf\xe8\",2)\n");
@@ -73,7 +87,8 @@ fn a_file_that_expands_without_bound_is_refused() {
 
 #[test]
 fn every_command_and_strategy_gives_way_to_the_limits() {
-    let sandbox = Sandbox::with(&[("m.pml", "int x, y\nactive proctype P() { do :: x++ :: y = y * 3 + x od }")]);
+    let sandbox =
+        Sandbox::with(&[("m.pml", "int x, y\nactive proctype P() { do :: x++ :: y = y * 3 + x :: y == 7 -> x-- od }")]);
     let jobs: [&[&str]; 5] =
         [&["verify"], &["check", "-f", "[true*] <true> true"], &["minimize"], &["compare", "m.pml"], &["explore"]];
     for (limit, reason) in [("--timeout=0.1", "time"), ("--max-memory=20M", "memory")] {

@@ -4,7 +4,8 @@ use std::io::{BufRead, BufReader};
 
 use crate::{Finished, Sandbox};
 
-const ENDLESS: &str = "#warning loaded\nint x, y\nactive proctype P() { do :: x++ :: y = y * 3 + x od }";
+const ENDLESS: &str =
+    "#warning loaded\nint x, y\nactive proctype P() { do :: x++ :: y = y * 3 + x :: y == 7 -> x-- od }";
 
 fn names(sandbox: &Sandbox, folder: &str) -> Vec<String> {
     let entries = std::fs::read_dir(sandbox.path(folder)).unwrap().flatten();

@@ -39,7 +39,8 @@ fn reports_work_in_a_browser() {
         assert_eq!(sandbox.read(&format!("{name}.html")).matches("</script").count(), 2, "{name}");
     }
     let Some(browser) = browser() else { return eprintln!("skipped: there is no Chromium") };
-    sandbox.write("driver.html", format!("<!doctype html><body><script>{DRIVER}</script>"));
+    sandbox.write("driver.js", DRIVER);
+    sandbox.write("driver.html", "<!doctype html><meta charset=utf-8><body><script src=driver.js></script>");
     let ran = sandbox.shell(&format!(
         "'{browser}' --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
          --disable-component-update --disable-sync --host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir=profile \

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read};
 
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
@@ -138,12 +138,7 @@ fn parse(text: &[u8], states: u32) -> Result<Block, Fault<'_>> {
 /// The message for `fault`, which blames a part of `text`, as if the file started with `text`.
 fn locate(name: &str, text: &[u8], fault: Fault<'_>) -> Diagnostic {
     let start = fault.at.as_ptr().addr() - text.as_ptr().addr();
-    let diagnostic = Diagnostic::at(name, text, start..start + fault.at.len(), fault.message);
-    if fault.at.contains_str("\0") {
-        diagnostic.with_help("this is binary data or UTF-16, not plain text")
-    } else {
-        diagnostic
-    }
+    Diagnostic::at(name, text, start..start + fault.at.len(), fault.message)
 }
 
 fn after_lines(mut diagnostic: Diagnostic, lines: usize) -> Diagnostic {

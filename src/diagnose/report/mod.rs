@@ -11,7 +11,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{Counterexample, SavedTrace, Snapshot, escape_in_json};
+use super::{Counterexample, SavedTrace, Snapshot, escape_in_json, is_unprintable};
 use crate::compose::Plan;
 use crate::model::{Model, Source};
 use pictures::Pictures;
@@ -84,7 +84,7 @@ impl Report<'_> {
             sources: files.filter(|&(name, _)| name != formats::promela::COMMAND_LINE).collect(),
         };
         // Without a `<`, nothing in the data can end its element or start a comment.
-        let data = escape_in_json(&serde_json::to_string(&page)?, |c| c == '<');
+        let data = escape_in_json(&serde_json::to_string(&page)?, |c| c == '<' || is_unprintable(c));
         writeln!(out, "{HEAD}\n<style>\n{STYLE}</style>\n<body><noscript>This page needs JavaScript.</noscript>")?;
         writeln!(out, r#"<script type="application/json" id="data">{data}</script>"#)?;
         writeln!(out, "<script>\n\"use strict\";\n{}</script>", SCRIPTS.join("\n"))

@@ -120,7 +120,8 @@ class SourcePane {
   line(number, tokens) {
     const { kind = "", actors = [] } = this.marks.get(number) ?? {};
     return row(kind, html("span", { class: "number" }, number), tokens.map(([kind, text]) => html("span", { class: kind }, text)),
-      [...actors].slice(0, 8).map((actor) => html("span", { class: "who" }, actor)));
+      [...actors].slice(0, actors.size > 2 ? 1 : 2).map((actor) => html("span", { class: "who" }, actor)),
+      actors.size > 2 && html("span", { class: "who" }, `and ${count(actors.size - 1)} more`));
   }
 
   /** Each mark has a `location`, a `kind` and perhaps an `actor`. `focus` is the location to bring into sight. */
