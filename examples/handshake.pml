@@ -54,12 +54,19 @@ end_cheated:
     m.first == nonce_b -> bobs_partner = caller
 }
 
-inline learn(nonce) {
-    eve_has_a = eve_has_a || nonce == nonce_a;
-    eve_has_b = eve_has_b || nonce == nonce_b
+inline learn(field) {
+    d_step {
+        eve_has_a = eve_has_a || field == nonce_a;
+        eve_has_b = eve_has_b || field == nonce_b
+    }
 }
 
-inline known_nonce(nonce) {
+inline invent() {
+    if
+    :: name = alice
+    :: name = bob
+    :: name = eve
+    fi;
     if
     :: nonce = nonce_e
     :: eve_has_a -> nonce = nonce_a
@@ -67,26 +74,23 @@ inline known_nonce(nonce) {
     fi
 }
 
-/* She holds one message: the last that she has caught or forged. */
+/* She opens what is sealed for her. She may pass on the last message that she has caught, or forge one. */
 active proctype Eve() {
-    Sealed m;
+    Sealed caught;
+    mtype name, nonce;
 end:
     do
     :: atomic {
-           network?m;
+           network?caught;
            if
-           :: m.reader == eve -> learn(m.first); learn(m.second)
+           :: caught.reader == eve -> learn(caught.first); learn(caught.second)
            :: else
            fi
        }
-    :: atomic {
-           if :: m.reader = alice :: m.reader = bob fi;
-           if :: m.name = alice :: m.name = bob :: m.name = eve fi;
-           known_nonce(m.first);
-           known_nonce(m.second)
-       }
-    :: atomic { m.reader == alice && Alice@end_waiting -> to_alice!m }
-    :: atomic { m.reader == bob && (Bob@end_idle || Bob@end_waiting) -> to_bob!m }
+    :: atomic { caught.reader == alice && Alice@end_waiting -> to_alice!caught }
+    :: atomic { caught.reader == bob && (Bob@end_idle || Bob@end_waiting) -> to_bob!caught }
+    :: atomic { Alice@end_waiting -> invent(); to_alice!alice, name, nonce, nonce_e }
+    :: atomic { (Bob@end_idle || Bob@end_waiting) -> invent(); to_bob!bob, name, nonce, nonce_e }
     od
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, Verdict, warn};
-use crate::diagnose::{Action, counted};
+use crate::diagnose::{Action, Counterexample, counted};
 use crate::model::{Format, LoadOptions, Model};
 use crate::verify::{self, Answer, Finding, Kind, Options, Property, Selection, Unfairness};
 use crate::{Diagnostic, Limits, Stop, Strategy};
@@ -111,9 +111,14 @@ pub(super) fn decide(model: &Model, options: &Options, shows_plan: bool, limits:
         outcome.field("reason", reason);
     }
     report.plans.iter().for_each(|plan| _ = outcome.plan(plan, shows_plan));
-    for finding in report.findings {
-        if let Answer::Violated(counterexample) = finding.answer {
-            outcome.counterexample(model, *counterexample);
+    let mut shown = Vec::<&Counterexample>::new();
+    for finding in &report.findings {
+        if let Answer::Violated(run) = &finding.answer {
+            match shown.iter().find(|earlier| (&earlier.steps, &earlier.end) == (&run.steps, &run.end)) {
+                Some(earlier) => outcome.line(format_args!("\n{}, by the same run as: {}", run.claim, earlier.claim)),
+                None => outcome.counterexample(model, Counterexample::clone(run)),
+            };
+            shown.push(run);
         }
         if let Some(unfairness) = &finding.unfairness {
             outcome.line(advice(unfairness));

@@ -71,6 +71,7 @@ impl Program {
             }
             Cause::DivisionByZero => "division by zero".to_owned(),
             Cause::BlockedDStep => "a statement blocks inside a `d_step`".to_owned(),
+            Cause::Nondeterminism => "a `D_proctype` can take more than one option here".to_owned(),
             Cause::EndlessDStep => "this `d_step` never ends".to_owned(),
             Cause::RendezvousInDStep => "a `d_step` cannot send on a rendezvous channel".to_owned(),
             Cause::NoSuchChannel(0) => "a channel is used before it exists".to_owned(),
@@ -179,7 +180,10 @@ impl PromelaSystem<'_> {
 
     fn participant(&self, pid: usize, id: LocationId) -> Participant {
         let (program, location) = (self.program(), self.program().location(id));
-        let waiting = location.edges.clone().filter(|&edge| program.edges[edge].action != ir::Action::Exit);
+        let is_offer = |&edge: &EdgeId| {
+            !matches!(program.edges[edge].action, ir::Action::Exit | ir::Action::Test(Expr::Nondeterminism(_)))
+        };
+        let waiting = location.edges.clone().filter(is_offer);
         let offers: Vec<_> = waiting.map(|edge| program.describe(Move::new(pid, edge), 0)).collect();
         let state = if offers.is_empty() { Some("finished".to_owned()) } else { location.label.clone() };
         Participant { name: program.actor(pid, id), state, at_rest: location.flags.end, offers }
@@ -191,11 +195,20 @@ impl Explain for PromelaSystem<'_> {
         let (mut machine, mut batch) = (self.narrator(Mode::default()), Batch::new(self.width()));
         machine.successors(state, &mut batch).expect("a state with successors does not halt");
         let trails = machine.trails.as_ref().expect("a narrator records");
+        let actions = self.program().describe_all(trails.moves(choice));
+        let mut changes = self.values(bytemuck::cast_slice(batch.state(choice)), Some(bytemuck::cast_slice(state)));
+        // The locals of a process that moves alone need no prefix.
+        if actions.iter().all(|action| action.actor == actions[0].actor) {
+            let prefix = format!("{}:", actions[0].actor);
+            for change in changes.iter_mut().filter(|change| change.name.starts_with(&prefix)) {
+                change.name.drain(..prefix.len());
+            }
+        }
         Step {
             label: self.labels().text(batch.labels()[choice]).to_string(),
-            actions: self.program().describe_all(trails.moves(choice)),
+            actions,
             vector: None,
-            changes: self.values(bytemuck::cast_slice(batch.state(choice)), Some(bytemuck::cast_slice(state))),
+            changes,
             output: trails.output(choice).to_owned(),
         }
     }

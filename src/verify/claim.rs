@@ -135,7 +135,7 @@ impl Watched {
 
     /// Whether a run that ends repeats its last state.
     pub fn stutters(&self) -> bool {
-        self.proctype().is_some()
+        !matches!(self.automaton, Automaton::Progress)
     }
 
     fn proctype(&self) -> Option<ProctypeId> {

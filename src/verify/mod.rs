@@ -79,7 +79,7 @@ pub struct Finding {
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
-    /// One for each property that was selected, and one for a run-time error.
+    /// One for each property that was selected, and one for a run-time error, in the order in which they were found.
     pub findings: Vec<Finding>,
     /// The statements that no run takes. Known only after a complete search of a Promela model.
     pub unreached: Option<Vec<Action>>,
@@ -115,7 +115,7 @@ pub fn verify(model: &Model, options: &Options, limits: &Limits) -> Result<Repor
             verifier.check_liveness(property, &watched)?;
         }
     }
-    verifier.report.findings.sort_by_key(|finding| finding.property.rank());
+
     Ok(verifier.report)
 }
 

@@ -50,18 +50,6 @@ pub enum Property {
     Formula,
 }
 
-impl Property {
-    /// Reports are in this order, and then in that of the text.
-    pub(super) fn rank(&self) -> u8 {
-        match self {
-            Self::RunTimeErrors => 0,
-            Self::Deadlock => 1,
-            Self::Assertions => 2,
-            _ => 3,
-        }
-    }
-}
-
 impl Display for Property {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

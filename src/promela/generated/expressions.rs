@@ -65,7 +65,8 @@ impl Generator {
         if self.has(Buffers) && self.rolls(ChannelTests, 6) {
             return "(len(q) > 0)".to_owned();
         }
-        if !self.has(Rendezvous) && self.rolls(Remote, 6) {
+        // Spin refuses `enabled` beside a rendezvous, and lets it overlook `provided`.
+        if !self.has(Rendezvous) && !self.has(Provided) && self.rolls(Remote, 6) {
             return format!("(enabled({}))", self.below(self.processes));
         }
         format!("({})", if self.rolls(Remote, 2) { self.remote_test() } else { self.comparison(false) })

@@ -9,6 +9,7 @@ struct Within {
     depth: u32,
     a_loop: bool,
     an_atomic: bool,
+    an_unless: bool,
     /// It may be taken again and again, so it must start no process.
     repeats: bool,
 }
@@ -106,27 +107,27 @@ impl Generator {
                 format!("atomic {{ {} }}", self.sequence(Within { an_atomic: true, ..within }, 4))
             }
             DStep if self.has(DStep) => {
-                let first = if self.below(2) == 0 { self.condition() } else { self.effect() };
+                // Spin lets one that starts with `assert` stand in for the receiver of a rendezvous.
+                let first = if self.below(2) == 0 { self.condition() } else { self.assignment() };
                 let [then, otherwise, last] = [(); 3].map(|()| self.effect());
                 let test = self.comparison(true);
                 format!("d_step {{ {first}; if :: {test} -> {then} :: else -> {otherwise} fi; {last} }}")
             }
             Unless if self.has(Unless) => {
-                let mut body = self.sequence(within, 3);
-                if body.contains("unless") {
-                    // Where two start together, Spin may give the inner escape priority.
-                    body = format!("f = !f; {body}");
-                }
+                let body = self.sequence(Within { an_unless: true, ..within }, 3);
                 let trigger =
                     self.channel_operation().filter(|_| self.below(3) == 0).unwrap_or_else(|| self.condition());
-                format!("{{ {{ {body} }} unless {{ {} }} }}", self.continued(trigger, within, 1))
+                let text = format!("{{ {body} }} unless {{ {} }}", self.continued(trigger, within, 1));
+                // Spin refuses it as a bare guard, and where it starts a block, prefers it to the escapes around it.
+                if within.an_unless || self.below(2) == 0 { format!("f = !f; {text}") } else { format!("{{ {text} }}") }
             }
+            // Spin moves a label on `for` or a counting `select` past the first assignment, hence the `skip`.
             For if self.has(For) => {
                 let range = self.pick(&["x : 0 .. 1", "x in cells"]);
                 format!("skip; for ({range}) {{ {} }}", self.pick(&["cells[x % 2] = a", "b = x", "a != x"]))
             }
             Select if self.has(Select) => {
-                self.pick(&["select (x : 0 .. 2)", "select (a : 1 .. 2)", "select (x : 0 .. b)"]).to_owned()
+                self.pick(&["select (x : 0 .. 2)", "select (a : 1 .. 2)", "skip; select (x : 0 .. b)"]).to_owned()
             }
             Inline if self.has(Inline) => format!("swap({}, {})", self.variable(true), self.variable(true)),
             _ => {
@@ -151,8 +152,12 @@ impl Generator {
             0 => "skip".to_owned(),
             1 => "f = !f".to_owned(),
             2 if !self.channel_variable("c").is_empty() => format!("c = {}", self.pick(&self.plain_channels())),
-            _ => format!("{} = {}", self.variable(true), self.value()),
+            _ => self.assignment(),
         }
+    }
+
+    fn assignment(&mut self) -> String {
+        format!("{} = {}", self.variable(true), self.value())
     }
 
     fn channel_operation(&mut self) -> Option<String> {

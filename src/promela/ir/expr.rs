@@ -15,6 +15,8 @@ pub enum Expr {
     Binary(BinaryOp, Box<[Expr; 2]>),
     /// The condition, and the two values.
     Conditional(Box<[Expr; 3]>),
+    /// 0, unless the operand holds, which means that a `D_proctype` has a choice. That is a run-time error.
+    Nondeterminism(Box<Expr>),
     Channel(ChannelQuery, Box<Expr>),
     Poll(Box<Receive>),
     /// The only expression with an effect, so it is never part of a guard.
@@ -89,7 +91,7 @@ impl Expr {
             Self::Const(_) | Self::Pid | Self::Timeout | Self::NonProgress | Self::FirstPid(_) => {}
             Self::Load(place) => place.subscripts.iter().for_each(|subscript| walk(&subscript.index)),
             Self::Unary(_, inner) | Self::Channel(_, inner) | Self::Process(_, inner) => walk(inner),
-            Self::At { process, .. } => walk(process),
+            Self::At { process: inner, .. } | Self::Nondeterminism(inner) => walk(inner),
             Self::Binary(_, operands) => operands.iter().for_each(walk),
             Self::Conditional(operands) => operands.iter().for_each(walk),
             Self::Run { arguments, .. } => arguments.iter().for_each(walk),

@@ -82,6 +82,12 @@ impl Emitter<'_> {
                     (self.value(&operands[1], Some(when_true)), self.value(&operands[2], Some(when_false)));
                 self.code.ins().select(holds, then, otherwise)
             }
+            Expr::Nondeterminism(has_choice) => {
+                let has_choice = self.test(has_choice, when);
+                let fails = self.and(when, has_choice);
+                self.trap_if(fails, Trap::Nondeterminism, None);
+                self.int(0)
+            }
             Expr::Channel(_, channel) => self.length(channel, when),
             Expr::Run { proctype, priority, arguments } => {
                 self.pass(arguments, when);

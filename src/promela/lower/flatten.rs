@@ -39,6 +39,7 @@ pub fn add_automaton(program: &mut Program, proctype: ProctypeId, graph: &Graph)
     let mut flags: Vec<_> = graph.nodes.iter().map(super::graph::Node::flags).collect();
     let (mut next, mut edge_count) = (0, flattener.program.edges.len());
     while let Some((&node, _)) = found.get_index(next) {
+        let first_edge = edge_count;
         for opening in flattener.openings(node) {
             let (action, marks, target) = flattener.edge(&opening)?;
             let target = target.unwrap_or(opening.node);
@@ -63,6 +64,12 @@ pub fn add_automaton(program: &mut Program, proctype: ProctypeId, graph: &Graph)
             if edge_count >= MAX_EDGES {
                 return Err(flattener.too_large(node));
             }
+        }
+        if graph.is_deterministic && edge_count > first_edge + 1 {
+            let edges: Vec<_> = found[next].iter().map(|(edge, _)| edge).collect();
+            let check = super::determinism::check(flattener.program, &edges, first_statement + node);
+            edge_count += usize::from(check.is_some());
+            found[next].extend(check.map(|edge| (edge, node)));
         }
         next += 1;
     }
@@ -147,7 +154,8 @@ impl Flattener<'_> {
         through.pop();
     }
 
-    /// What can be done at `node`: the escapes of all its first statements, outermost first, and then those.
+    /// What can be done at `node`: the escapes of its first statements, and then those. The outermost escape comes
+    /// first, and as in Spin, those of a later option come before those of an earlier one.
     fn openings(&self, node: NodeId) -> Vec<Opening> {
         let mut all = Vec::new();
         self.add_openings(node, &mut IndexSet::new(), &mut all);
@@ -159,7 +167,7 @@ impl Flattener<'_> {
         self.guards(node, &mut Vec::new(), &mut own);
         let is_statement = |opening: &&Opening| !matches!(self.graph.nodes[opening.node].kind, Kind::Join);
         for &escape in
-            own.iter().filter(is_statement).flat_map(|opening| &self.graph.nodes[opening.node].context.escapes)
+            own.iter().rev().filter(is_statement).flat_map(|opening| &self.graph.nodes[opening.node].context.escapes)
         {
             if escapes.insert(escape) {
                 self.add_openings(self.skip_joins(escape), escapes, all);

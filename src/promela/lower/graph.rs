@@ -58,6 +58,8 @@ pub struct Graph {
     /// Each `goto`, and the label that it names.
     pub gotos: Vec<(NodeId, String)>,
     pub numbered: u32,
+    /// The body is that of a `D_proctype`.
+    pub is_deterministic: bool,
 }
 
 impl Node {

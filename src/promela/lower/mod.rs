@@ -2,10 +2,13 @@
 
 mod bounds;
 mod declare;
+mod determinism;
 mod expression;
 mod flatten;
 mod graph;
 mod statement;
+#[cfg(test)]
+mod tests;
 
 use formats::Diagnostic;
 use formats::promela::Span;
@@ -137,6 +140,7 @@ impl<'a> Lowerer<'a> {
         self.program.proctypes[id].parameters = parameters.flat_map(|each| each.cells(&self.program.records)).collect();
         self.program.proctypes[id].priority = self.priority(process.priority.as_ref())?;
         self.program.proctypes[id].provided = process.provided.as_ref().map(|test| self.pure(test)).transpose()?;
+        self.graph.is_deterministic = process.deterministic;
         self.body(&process.body)
     }
 
@@ -184,20 +188,22 @@ impl<'a> Lowerer<'a> {
             remote_nodes.push((proctype, node));
         }
         let mut program = self.program;
+        program.written = vec![false; program.globals.variables.len()];
+        for node in self.graphs.iter().flat_map(|graph| &graph.nodes) {
+            let Kind::Step(action) = &node.kind else { continue };
+            action.parts(&mut |part| {
+                if let Part::Write(Place { var: Var::Global(index), .. }, _) = part {
+                    program.written[*index as usize] = true;
+                }
+            });
+        }
         program.locations.push(Location::default());
         let mut numbered = Vec::new();
         for (proctype, graph) in self.graphs.iter().enumerate() {
             numbered.push(flatten::add_automaton(&mut program, proctype, graph)?);
         }
         program.remote_labels = remote_nodes.into_iter().map(|(proctype, node)| numbered[proctype][node]).collect();
-        program.written = vec![false; program.globals.variables.len()];
-        for edge in &program.edges {
-            edge.action.parts(&mut |part| {
-                if let Part::Write(Place { var: Var::Global(index), .. }, _) = part {
-                    program.written[*index as usize] = true;
-                }
-            });
-        }
+
         for name in observed {
             let unknown = || Diagnostic::new(format!("--observe: the model has no global variable `{name}`"));
             program.observed.push(Var::Global(*self.globals.get(name.as_str()).ok_or_else(unknown)?));

@@ -11,6 +11,7 @@ pub enum Trap {
     InService,
     DivisionByZero,
     Blocked,
+    Nondeterminism,
     Index {
         var: Var,
         length: u32,
@@ -25,6 +26,7 @@ impl Trap {
             Self::InService => 0,
             Self::DivisionByZero => 1,
             Self::Blocked => 2,
+            Self::Nondeterminism => 5,
             Self::Index { var: Var::Local(variable), length } => index(3, variable, length),
             Self::Index { var: Var::Global(variable), length } => index(4, variable, length),
             Self::Index { .. } => unreachable!("predefined variables are not arrays"),
@@ -37,6 +39,7 @@ impl Trap {
             0 => Self::InService,
             1 => Self::DivisionByZero,
             2 => Self::Blocked,
+            5 => Self::Nondeterminism,
             3 => Self::Index { var: Var::Local(variable), length },
             _ => Self::Index { var: Var::Global(variable), length },
         }
@@ -59,6 +62,7 @@ pub enum Cause {
     },
     DivisionByZero,
     BlockedDStep,
+    Nondeterminism,
     EndlessDStep,
     RendezvousInDStep,
     NoSuchChannel(i32),
@@ -98,6 +102,7 @@ impl Machine<'_> {
             Trap::InService => {}
             Trap::DivisionByZero => self.fail(Cause::DivisionByZero),
             Trap::Blocked => self.fail(Cause::BlockedDStep),
+            Trap::Nondeterminism => self.fail(Cause::Nondeterminism),
             Trap::Index { var, length } => self.fail(Cause::Index { var, index: value, length }),
         }
         if let Some(fault) = &mut self.fault {

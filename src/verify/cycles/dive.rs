@@ -1,5 +1,6 @@
 //! A depth-first part of a graph, which reaches cycles that a breadth-first search would not live to see.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::lasso::{self, Router};
@@ -8,10 +9,19 @@ use crate::explore::Lazy;
 use crate::lts::{Edge, Path, StateId, System};
 use crate::{Limits, Stop};
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aim {
+    /// Depth first along the edges that loop, and breadth first along the others, which keeps the stem short.
+    Near,
+    /// Depth first throughout.
+    Far,
+}
+
 pub struct Dive<'a> {
+    aim: Aim,
     lazy: Lazy<'a>,
     seen: Seen,
-    stack: Vec<StateId>,
+    stack: VecDeque<StateId>,
     random: fastrand::Rng,
     /// A path to a fault must be a shortest one, so it is left to the breadth-first search.
     skips_faults: bool,
@@ -34,16 +44,23 @@ impl Graph for Seen {
 }
 
 impl<'a> Dive<'a> {
-    pub fn new(system: &'a dyn System, skips_faults: bool) -> Self {
+    pub fn new(system: &'a dyn System, aim: Aim, skips_faults: bool) -> Self {
         let seen = Seen { rows: vec![None], ..Seen::default() };
-        Self { lazy: Lazy::new(system), seen, stack: vec![0], random: fastrand::Rng::with_seed(0), skips_faults }
+        Self {
+            aim,
+            lazy: Lazy::new(system),
+            seen,
+            stack: [0].into(),
+            random: fastrand::Rng::with_seed(0),
+            skips_faults,
+        }
     }
 
     /// Goes on until it has found `states` states, and looks for a violation among them.
     pub fn advance(&mut self, states: usize, limits: &Limits) -> Result<Option<Path>, Stop> {
         let mut ticker = limits.ticker();
         while self.lazy.state_count() < states
-            && let Some(state) = self.stack.pop()
+            && let Some(state) = self.stack.pop_back()
         {
             if self.seen.rows[state as usize].is_some() {
                 continue;
@@ -65,11 +82,17 @@ impl<'a> Dive<'a> {
             let edges = &mut self.seen.edges[start..];
             ticker.tick(16 * edges.len())?;
             // One order closes cycles soonest, and an occasional shuffle lets every process move.
-            if self.random.u8(..8) == 0 {
+            if self.aim == Aim::Far && self.random.u8(..8) == 0 {
                 self.random.shuffle(edges);
             }
             edges.sort_by_key(|edge| Tag::of(edge).loops());
-            self.stack.extend(edges.iter().map(|edge| edge.target));
+            for edge in edges {
+                if self.aim == Aim::Far || Tag::of(edge).loops() {
+                    self.stack.push_back(edge.target);
+                } else {
+                    self.stack.push_front(edge.target);
+                }
+            }
         }
         Ok(lasso::find(&self.seen, limits)?.map(|walk| walk.to_path(|id| self.lazy.state(id))))
     }

@@ -1,7 +1,7 @@
 //! Finds a fair accepting cycle in a system whose labels are [`Tag`]s.
 //!
 //! The graph is built breadth first on all cores, and what there is of it is examined each time it
-//! has grown by a constant factor. Beside it, a small depth-first [`dive`] looks for cycles that lie deep.
+//! has grown by a constant factor. Beside it, small depth-first [`dive`]s look for cycles that are long or lie deep.
 
 mod components;
 mod dive;
@@ -11,14 +11,16 @@ mod tag;
 use crate::explore::{Builder, Counts};
 use crate::lts::{Edge, Path, State, StateId, System};
 use crate::{Limits, Stop};
-use dive::Dive;
+use dive::{Aim, Dive};
 pub use tag::Tag;
 
 /// A smaller graph is finished before it is examined, which gives the shortest lassos.
 const FIRST_LOOK: u64 = if cfg!(test) { 16 } else { 1 << 14 };
 const GROWTH: u64 = 3;
-/// The dive gets one state for so many of the breadth-first search.
-const DIVE_SHARE: u64 = 64;
+/// Each dive gets one state for so many of the breadth-first search.
+const DIVE_SHARE: u64 = if cfg!(test) { 2 } else { 128 };
+/// Until then, the breadth-first search has a chance to find a shorter lasso.
+const FIRST_DIVE: u64 = if cfg!(test) { 16 } else { 1 << 17 };
 
 /// Part of a system. State 0 is the initial one, and a state has all its edges or none.
 trait Graph: Sync {
@@ -46,7 +48,7 @@ impl Graph for Built<'_> {
 
 /// Gives a lasso, or a path to a state that halts with a fault. If `literal`, such a path is a shortest one.
 pub fn search(system: &dyn System, literal: bool, limits: &Limits) -> Result<(Counts, Option<Path>), Stop> {
-    let (mut builder, mut dive, mut size) = (Builder::new(system), None, FIRST_LOOK);
+    let (mut builder, mut dives, mut size) = (Builder::new(system), None, FIRST_LOOK);
     let path = loop {
         let is_whole = match builder.advance(&limits.with_max_states(size)) {
             Ok(()) => true,
@@ -55,19 +57,20 @@ pub fn search(system: &dyn System, literal: bool, limits: &Limits) -> Result<(Co
             Err(stop) => return Err(stop),
         };
         let ((edges, offsets), states) = (builder.rows(), builder.state_count());
-        let (wide, deep) = rayon::join(
-            || lasso::find(&Built { edges, offsets, states }, limits),
-            || {
-                let states = (size / DIVE_SHARE).max(FIRST_LOOK / 4) as usize;
-                (!is_whole).then(|| dive.get_or_insert_with(|| Dive::new(system, literal)).advance(states, limits))
-            },
-        );
+        let dive = || {
+            if is_whole || size < FIRST_DIVE {
+                return Ok(None);
+            }
+            let dives = dives.get_or_insert_with(|| [Aim::Near, Aim::Far].map(|aim| Dive::new(system, aim, literal)));
+            dives.iter_mut().find_map(|dive| dive.advance((size / DIVE_SHARE) as usize, limits).transpose()).transpose()
+        };
+        let (wide, deep) = rayon::join(|| lasso::find(&Built { edges, offsets, states }, limits), dive);
         if let Some(walk) = wide? {
             break Some(walk.to_path(|id| builder.state(id)));
         }
-        match deep.transpose()? {
-            Some(None) => size *= GROWTH,
-            found => break found.flatten(),
+        match deep? {
+            None if !is_whole => size *= GROWTH,
+            found => break found,
         }
     };
     let (states, transitions) = (builder.state_count() as u64, builder.transition_count() as u64);

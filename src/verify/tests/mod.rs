@@ -1,4 +1,7 @@
+mod differences;
+mod errors;
 mod naive;
+mod properties;
 mod spin;
 
 use super::{Answer, Options, Report, Selection, verify};

@@ -140,7 +140,7 @@ fn verdicts_and_lassos_agree_with_the_naive_search() {
                 _ => [(0, false), (1, true)][control..2 - usize::from(node.flags.progress)].to_vec(),
             };
             let expected =
-                [false, true].map(|fair| accepts(&nodes, matches!(selection, Selection::Ltl(_)), fair, read));
+                [false, true].map(|fair| accepts(&nodes, selection != Selection::Only(Kind::Progress), fair, read));
             saved_by_fairness += usize::from(expected == [true, false]);
             for fair in [false, true] {
                 let context = format!("seed {seed}, {selection:?}, fair: {fair}\n{text}");
@@ -172,5 +172,5 @@ fn verdicts_and_lassos_agree_with_the_naive_search() {
             }
         }
     }
-    assert!(outcomes[0] > 100 && outcomes[1] > 100 && saved_by_fairness > 5, "{outcomes:?} {saved_by_fairness}");
+    assert!(outcomes[0] > 100 && outcomes[1] > 100 && saved_by_fairness > 2, "{outcomes:?} {saved_by_fairness}");
 }

@@ -7,7 +7,6 @@ use std::path::Path;
 use std::process::Command;
 
 use super::{MAX_STATES, is_violated, report};
-use crate::diagnose::End;
 use crate::explore;
 use crate::model::Model;
 use crate::promela::generated::{self, Constructs};
@@ -15,7 +14,7 @@ use crate::verify::{Answer, Kind, Selection};
 use crate::{Limits, Stop};
 
 const RECORDED: &str = include_str!("spin-answers.txt");
-const RECORDED_SEEDS: std::ops::Range<u64> = 0..120;
+const RECORDED_SEEDS: std::ops::Range<u64> = 0..130;
 
 /// The questions that a program raises. `ltl` is about the block `p`.
 fn questions(text: &str) -> Vec<&'static str> {
@@ -117,16 +116,21 @@ fn spins_answers(text: &str) -> Vec<(&'static str, u64)> {
 fn disagreements(model: &Model, answers: &[(&str, u64)]) -> Vec<String> {
     let differs = |&(question, spins): &(&str, u64)| {
         let ours = our_answer(model, question)?;
-        // Spin misses some fair runs that end. Such a run is evidence enough, since its last state needs no fairness.
-        let is_missed_ending = || {
-            let found = report(model, selection(question), true).findings.remove(0).answer;
-            matches!(found, Answer::Violated(run) if matches!(run.end, End::Stuck { .. }))
-                && !answers.contains(&(question.trim_end_matches("/fair"), 0))
-        };
-        (ours != spins && !(question.ends_with("/fair") && is_missed_ending()))
-            .then(|| format!("{question}: {ours} here, {spins} in Spin"))
+        (ours != spins).then(|| format!("{question}: {ours} here, {spins} in Spin"))
     };
     answers.iter().filter_map(differs).collect()
+}
+
+/// Spin's search under fairness is incomplete. So drops each `holds` that a run refutes which replays and
+/// starves no process, and gives their number.
+fn drop_missed_fair_runs(model: &Model, answers: &mut Vec<(&str, u64)>) -> usize {
+    let is_refuted = |&mut (question, spins): &mut (&str, u64)| {
+        spins == 0 && question.ends_with("/fair") && {
+            let finding = report(model, selection(question), true).findings.remove(0);
+            matches!(finding.answer, Answer::Violated(_)) && finding.unfairness.is_none()
+        }
+    };
+    answers.extract_if(.., is_refuted).count()
 }
 
 #[test]
@@ -146,8 +150,10 @@ fn generated_programs_get_the_answers_that_spin_gave() {
 fn record_spins_answers() {
     let mut lines = String::new();
     for seed in RECORDED_SEEDS {
-        let answers = spins_answers(&generated::program(seed, Constructs::ALL));
+        let text = generated::program(seed, Constructs::ALL);
+        let mut answers = spins_answers(&text);
         if answers.first().is_some_and(|&(question, states)| question == "states" && states <= 3000) {
+            drop_missed_fair_runs(&generated::load(&text), &mut answers);
             let answers: String = answers.iter().map(|(question, answer)| format!(" {question}={answer}")).collect();
             writeln!(lines, "{seed}{answers}").unwrap();
         }
@@ -161,11 +167,12 @@ fn record_spins_answers() {
 fn compare_with_spin() {
     let seeds = std::env::var("SEEDS").unwrap_or_else(|_| "0..1000".to_owned());
     let (first, end) = seeds.split_once("..").expect("SEEDS is a range");
-    let (mut programs, mut compared, mut differing) = (0, 0, 0);
+    let (mut programs, mut compared, mut missed, mut differing) = (0, 0, 0, 0);
     for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {
         let text = generated::program(seed, Constructs::ALL);
         let model = generated::load(&text);
-        let answers = our_answer(&model, "states").map(|_| spins_answers(&text)).unwrap_or_default();
+        let mut answers = our_answer(&model, "states").map(|_| spins_answers(&text)).unwrap_or_default();
+        missed += drop_missed_fair_runs(&model, &mut answers);
         let found = disagreements(&model, &answers);
         if !found.is_empty() {
             println!("/* seed {seed}: {} */\n{text}", found.join("; "));
@@ -173,6 +180,8 @@ fn compare_with_spin() {
         programs += usize::from(!answers.is_empty());
         (compared, differing) = (compared + answers.len(), differing + usize::from(!found.is_empty()));
     }
-    println!("{programs} programs, {compared} answers, {differing} programs with a disagreement");
+    println!(
+        "{programs} programs, {compared} answers, {missed} fair runs that Spin misses, {differing} programs differ"
+    );
     assert!(programs > 0 && differing == 0);
 }

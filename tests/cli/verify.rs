@@ -1,0 +1,107 @@
+//! `verify`, and the Promela examples.
+
+use serde_json::Value;
+
+use crate::Sandbox;
+
+const CROSSING: &str = "byte x;
+active proctype P() {
+    if
+    :: x == 1 -> x = 7
+    :: else -> x = 2
+    fi;
+    assert(x == 3);
+    x == 9
+}
+ltl small { [] (x < 3) }
+ltl { <> (x == 5) }
+";
+
+/// The properties that do not hold, each with its verdict.
+fn faults(result: &Value) -> Vec<String> {
+    let faulty = result["properties"].as_array().unwrap().iter().filter(|property| property["verdict"] != "holds");
+    faulty.map(|property| format!("{}: {}", property["name"], property["verdict"]).replace('"', "")).collect()
+}
+
+#[test]
+fn each_property_gets_a_line_and_each_violation_a_trace() {
+    insta::assert_snapshot!(Sandbox::with(&[("m.pml", CROSSING)]).run(&["verify", "m.pml"]).exits(1).stdout);
+}
+
+#[test]
+fn options_pick_one_property() {
+    let sandbox = Sandbox::with(&[("m.pml", CROSSING), ("m.aut", "des (0,1,2)\n(0,\"a\",1)\n")]);
+    let verify = |options: &[&str], status| sandbox.json(&[&["verify", "m.pml"], options].concat(), status);
+    assert_eq!(faults(&verify(&["--only", "deadlock"], 1)), ["no deadlock: violated"]);
+    assert_eq!(faults(&verify(&["--ltl", "ltl_0"], 1)), ["ltl ltl_0: violated"]);
+    assert_eq!(verify(&["--ltl", "small"], 0)["verdict"], "holds");
+    assert_eq!(verify(&["--ltl-formula", "[] (x == 0)", "--trace", "t.json"], 1)["trace"].as_array().unwrap().len(), 2);
+    sandbox.run(&["simulate", "m.pml", "--replay", "t.json"]).exits(0);
+    sandbox.run(&["verify", "m.pml", "--ltl", "large"]).is_refused_with("it has small, ltl_0");
+    sandbox.run(&["verify", "m.pml", "--ltl-formula", "[] y"]).is_refused_with("`y` is not declared");
+    assert_eq!(sandbox.json(&["verify", "m.aut"], 1)["trace"][0]["label"], "a");
+    sandbox.run(&["verify", "m.aut", "--only", "progress"]).is_refused_with("only Promela models");
+}
+
+#[test]
+fn a_complete_search_lists_unreached_code_and_false_claims() {
+    let text = "chan c = [1] of { bit };
+        active proctype P() { xs c; c!0; c?_ }
+        active proctype Q() { end: c!1; if :: c?1 :: c?0 ->
+            skip fi }";
+    let sandbox = Sandbox::with(&[("m.pml", text)]);
+    let result = sandbox.json(&["verify", "m.pml", "--only", "assertions"], 0);
+    let unreached =
+        result["unreached"].as_array().unwrap().iter().map(|each| each["location"]["line"].as_u64().unwrap());
+    assert_eq!(Vec::from_iter(unreached), [3, 4]);
+    assert!(sandbox.run(&["verify", "m.pml", "--only", "assertions"]).stderr.contains("`xr` or `xs` is false"));
+}
+
+#[test]
+fn a_violation_beats_a_limit_and_a_limit_is_no_pass() {
+    let text = "int x; active proctype P() { do :: x++; assert(x != 2) od } ltl { [] (x >= 0) }";
+    let sandbox = Sandbox::with(&[("m.pml", text)]);
+    let result = sandbox.json(&["verify", "m.pml", "--timeout", "1"], 1);
+    assert_eq!(faults(&result), ["assertions: violated", "no deadlock: inconclusive", "ltl ltl_0: inconclusive"]);
+    let result = sandbox.json(&["verify", "m.pml", "--only", "deadlock", "--timeout", "0.1"], 3);
+    assert!(result["reason"].as_str().unwrap().contains("time limit") && result.get("unreached").is_none());
+}
+
+fn example(name: &str) -> String {
+    format!("{}/examples/{name}.pml", env!("CARGO_MANIFEST_DIR"))
+}
+
+#[test]
+fn each_example_has_its_fault_and_its_mending() {
+    let cases: [(_, &[_]); 8] = [
+        ("philosophers", &["no deadlock"]),
+        ("producer_consumer", &["assertions"]),
+        ("semaphore", &["assertions"]),
+        ("greeting", &["no deadlock"]),
+        ("stop_and_wait", &["assertions"]),
+        ("handshake", &["ltl authentic", "ltl secret"]),
+        ("framing", &["assertions", "no deadlock"]),
+        ("vending", &["ltl served"]),
+    ];
+    for (name, violated) in cases {
+        let (sandbox, model) = (Sandbox::default(), example(name));
+        let result = sandbox.json(&["verify", &model, "--fair", "--trace", "t.json"], 1);
+        assert_eq!(faults(&result), Vec::from_iter(violated.iter().map(|name| format!("{name}: violated"))));
+        sandbox.run(&["simulate", &model, "--replay", "t.json"]).exits(0);
+        sandbox.run(&["verify", &model, "--fair", "-D", "MENDED"]).exits(0);
+    }
+}
+
+#[test]
+fn a_cycle_that_starves_a_process_names_fair() {
+    let text = Sandbox::default().run(&["verify", &example("vending"), "-D", "MENDED"]).exits(1).stdout;
+    assert!(text.contains("never schedules Machine(1)") && text.contains("it holds with --fair"), "{text}");
+}
+
+#[test]
+fn the_acceptor_takes_the_multiples_of_six() {
+    let (sandbox, model) = (Sandbox::default(), example("multiples_of_six"));
+    sandbox.run(&["verify", &model]).exits(0);
+    sandbox.run(&["verify", &model, "--ltl-formula", "[] (number != 42 || !accepted)"]).exits(1);
+    sandbox.run(&["verify", &model, "--ltl-formula", "[] (number != 44 || !accepted)"]).exits(0);
+}
