@@ -13,7 +13,16 @@ pub fn check(program: &Program, edges: &[&Edge], statement: usize) -> Option<Edg
     let ones = rivals.map(|test| Expr::binary(BinaryOp::NotEqual, test, Expr::Const(0)));
     let has_choice = Expr::binary(BinaryOp::Greater, sum(ones.collect()), Expr::Const(1));
     let action = Action::Test(Expr::Nondeterminism(Box::new(has_choice)));
-    Some(Edge { action, source: 0, target: 0, keeps_control: false, rank, marks: Vec::new(), statement })
+    Some(Edge {
+        action,
+        source: 0,
+        target: 0,
+        keeps_control: false,
+        rank,
+        marks: Vec::new(),
+        statement,
+        resets: Vec::new(),
+    })
 }
 
 /// As a balanced tree, since passes over expressions recurse.
