@@ -17,6 +17,12 @@ fn as_in_spin_a_run_that_ends_at_an_accept_label_is_accepted() {
 }
 
 #[test]
+fn a_process_that_can_always_leave_an_accept_label_does_so_in_a_fair_run() {
+    let text = "bit t; active proctype P() { do :: t = !t :: break od } active proctype Q() { skip; accept: skip }";
+    assert!(violates(text, Kind::Acceptance, false) && !violates(text, Kind::Acceptance, true));
+}
+
+#[test]
 fn as_in_spin_the_escape_of_a_later_option_comes_first() {
     let text = "byte x; init { if :: { false unless { x = 1 } } :: { false unless { x = 2 } } fi; assert(x == 2) }";
     assert!(!violates(text, Kind::Assertions, false));

@@ -103,6 +103,8 @@ fn spins_answers(text: &str) -> Vec<(&'static str, u64)> {
         let stored = said.lines().find_map(|line| line.split_once(" states, stored")?.0.trim().parse().ok());
         let error = said.lines().find(|line| line.starts_with("pan:1:"));
         let answer = match error {
+            // Under fairness, Spin can say this of a model in which no run ends at an `accept` label.
+            Some(error) if error.contains("accept stutter") && question.ends_with("/fair") => None,
             Some(error) => causes.iter().any(|cause| error.contains(cause)).then_some(1),
             None if said.contains("too small") || said.contains("not completed") => None,
             None => stored.map(|states| if question == "states" { states } else { 0 }),
