@@ -28,8 +28,9 @@ pub fn search(
         Claim::Property(cause.map_or_else(plain, |cause| format!("{name} is violated: {cause}")))
     };
     let fair = fair && watched.has_cycles();
-    // Fairness depends on who moves in each step, which a reduced system does not keep.
-    let reduction = (!literal && !fair).then(|| Reduction::new(promela, watched.needs()));
+    // Fairness depends on who moves in each step, which a reduced system does not keep. And a path on which
+    // the claim writes globals is none of the system's, so it could not be lifted.
+    let reduction = (!literal && !fair && !watched.writes_globals).then(|| Reduction::new(promela, watched.needs()));
     let reduced = reduction.as_ref().map(|reduction| reduction.system(false, None));
     let product =
         match Product::new(reduction.as_ref().map_or(promela, Reduction::model), reduced.as_ref(), watched, fair) {
@@ -104,8 +105,9 @@ fn tighten(run: &mut Run, system: &dyn System) {
     let (states, Some(mut start)) = (sources(run, system), run.loop_start) else { return };
     let same = |a: usize, b: usize| run.choices[a] == run.choices[b] && states[a] == states[b];
     let length = states.len() - start;
-    let repeats =
-        |&period: &usize| length % period == 0 && (start + period..states.len()).all(|at| same(at, at - period));
+    let repeats = |&period: &usize| {
+        length.is_multiple_of(period) && (start + period..states.len()).all(|at| same(at, at - period))
+    };
     let period = (1..length).find(repeats).unwrap_or(length);
     while start > 0 && same(start - 1, start - 1 + period) {
         start -= 1;
