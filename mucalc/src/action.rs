@@ -85,9 +85,11 @@ impl Pattern {
         let Some(pairs) = self.pairs(event) else { return Ok(false) };
         for (offer, value) in pairs {
             match offer {
-                Offer::Equal(wanted) if wanted.value(values)? != *value => return Ok(false),
-                Offer::Capture((_, wanted)) if !wanted.admits(value) => return Ok(false),
-                Offer::Capture((slot, _)) => values[*slot] = Some(value.clone()),
+                Offer::Equal(wanted) if !event.shows(value, &wanted.value(values)?) => return Ok(false),
+                Offer::Capture((slot, wanted)) => match event.value_as(value, *wanted) {
+                    None => return Ok(false),
+                    captured => values[*slot] = captured,
+                },
                 Offer::Equal(_) | Offer::Any => {}
             }
         }
@@ -97,8 +99,8 @@ impl Pattern {
     fn may_match(&self, event: &Reading) -> bool {
         self.pairs(event).is_some_and(|mut pairs| {
             pairs.all(|(offer, value)| match offer {
-                Offer::Equal(wanted) => wanted.constant().is_none_or(|wanted| wanted == *value),
-                Offer::Capture((_, wanted)) => wanted.admits(value),
+                Offer::Equal(wanted) => wanted.constant().is_none_or(|wanted| event.shows(value, &wanted)),
+                Offer::Capture((_, wanted)) => event.value_as(value, *wanted).is_some(),
                 Offer::Any => true,
             })
         })
@@ -116,6 +118,13 @@ impl Atom {
                 parts.len() == patterns.len() && patterns.iter().all(|p| parts.iter().any(|part| p.may_match(part)))
             }),
         }
+    }
+
+    /// Whether [`Self::may_match`] leaves the match to the values of variables, or to a condition.
+    pub fn depends_on_data(&self) -> bool {
+        let AtomKind::Patterns(patterns, condition) = &self.kind else { return false };
+        let mut offers = patterns.iter().flat_map(|p| [&p.gate].into_iter().chain(&p.indices).chain(&p.offers));
+        condition.is_some() || offers.any(|offer| matches!(offer, Offer::Equal(wanted) if wanted.constant().is_none()))
     }
 }
 
@@ -163,11 +172,13 @@ pub(crate) struct Matcher<'p> {
     sorts: Vec<Vec<Value>>,
     /// [`Atom::may_match`], by atom and label.
     candidates: Table,
+    /// For each pattern that has been tried on a candidate, whether it has ever matched.
+    pub has_matched: Vec<Option<bool>>,
 }
 
 impl<'p> Matcher<'p> {
     pub fn new(atoms: &'p [Atom], sorts: Vec<Vec<Value>>) -> Self {
-        Self { atoms, sorts, candidates: Table::default() }
+        Self { atoms, sorts, candidates: Table::default(), has_matched: vec![None; atoms.len()] }
     }
 
     pub fn range(&self, domain: &Domain, values: &Valuation) -> Result<Vec<Value>, Fault> {
@@ -204,7 +215,9 @@ impl<'p> Matcher<'p> {
                 let candidate = self.candidates.entry(*index as u32, label, || atom.may_match(alphabet, label).into());
                 match &atom.kind {
                     AtomKind::Patterns(patterns, condition) if candidate == 1 => {
-                        return captures(patterns, condition.as_ref(), alphabet.readings(label), values);
+                        let ways = captures(patterns, condition.as_ref(), alphabet.readings(label), values)?;
+                        *self.has_matched[*index].get_or_insert(false) |= !ways.is_empty();
+                        return Ok(ways);
                     }
                     _ => candidate == 1,
                 }

@@ -5,12 +5,12 @@ use std::sync::OnceLock;
 use nom::branch::alt;
 use nom::bytes::complete::{is_not, take_until};
 use nom::character::complete::{char, space0};
-use nom::combinator::{opt, rest, value};
+use nom::combinator::{opt, recognize, rest, value};
 use nom::multi::many0;
-use nom::sequence::{delimited, preceded};
+use nom::sequence::delimited;
 use nom::{IResult, Parser};
 
-use crate::Value;
+use crate::data::{Type, Value};
 
 /// A label's place in its [`Alphabet`].
 pub type Label = u32;
@@ -77,12 +77,15 @@ pub(crate) enum Direction {
 }
 
 /// An event taken apart. It may be written `G !1 !2`, `g(1, 2)`, `g[0]!1,2`, `g?1,2`, `!g(1)` or `g=1`.
+/// The gate of `a[1].b!2` is `a.b`.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Reading {
     pub gate: Value,
     pub indices: Vec<Value>,
     pub direction: Option<Direction>,
     pub values: Vec<Value>,
+    /// It is written as Promela's events are, where 0 and 1 are the Booleans too.
+    is_promela: bool,
 }
 
 impl Reading {
@@ -94,15 +97,34 @@ impl Reading {
             indices: Vec::new(),
             direction: None,
             values: Vec::new(),
+            is_promela: false,
         })
+    }
+
+    /// One of the event's values as the type `wanted`, if it has that type.
+    pub fn value_as(&self, value: &Value, wanted: Type) -> Option<Value> {
+        match value {
+            Value::Number(bit @ 0..=1) if self.is_promela && wanted == Type::Bool => Some(Value::Bool(*bit == 1)),
+            _ => wanted.admits(value).then(|| value.clone()),
+        }
+    }
+
+    /// Whether one of the event's values stands for `wanted`.
+    pub fn shows(&self, value: &Value, wanted: &Value) -> bool {
+        self.value_as(value, Type::of(wanted)).as_ref() == Some(wanted)
     }
 
     fn read(event: &[u8]) -> Option<Self> {
         let direction = || alt((value(Direction::Send, char('!')), value(Direction::Receive, char('?'))));
         let index = delimited(char('['), take_until("]"), char(']')).map(Value::read);
+        let name = || is_not(" \t([!?=");
+        let elements = many0((index, opt(recognize((char('.'), name())))));
         let parsed: IResult<_, _, ()> =
-            (opt(direction()), is_not(" \t([!?="), many0(index), preceded(space0, opt(direction())), rest).parse(event);
-        let (_, (before, gate, indices, after, tail)) = parsed.ok()?;
+            (opt(direction()), name(), elements, space0, opt(direction()), rest).parse(event);
+        let (_, (before, name, elements, blanks, after, tail)) = parsed.ok()?;
+        let (indices, fields): (Vec<_>, Vec<_>) = elements.into_iter().unzip();
+        let gate = bstr::concat(std::iter::once(name).chain(fields.into_iter().flatten()));
+        let is_promela = before.is_none() && blanks.is_empty() && (after.is_some() || tail.starts_with(b"="));
         let values = match tail {
             [] | b"()" => Vec::new(),
             _ if after.is_some() => split_outside_brackets(tail, b",!?"),
@@ -111,7 +133,7 @@ impl Reading {
             _ => return None,
         };
         let values = values.into_iter().map(Value::read).collect();
-        Some(Self { gate: Value::Symbol(gate.into()), indices, direction: after.or(before), values })
+        Some(Self { gate: Value::Symbol(gate.into()), indices, direction: after.or(before), values, is_promela })
     }
 }
 

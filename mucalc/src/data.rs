@@ -108,6 +108,8 @@ pub(crate) enum Operator {
     Multiply,
     Divide,
     Remainder,
+    Minimum,
+    Maximum,
 }
 
 #[derive(Clone, Debug)]
@@ -214,6 +216,8 @@ impl Operator {
             Self::Multiply => compute(i64::checked_mul),
             Self::Divide => compute(i64::checked_div_euclid),
             Self::Remainder => compute(i64::checked_rem_euclid),
+            Self::Minimum => compute(|left, right| Some(left.min(right))),
+            Self::Maximum => compute(|left, right| Some(left.max(right))),
         }
     }
 }

@@ -104,6 +104,11 @@ impl<'p> Equations<'p> {
         equations
     }
 
+    /// Whether the atom has been tried on labels of its shape, and has matched none.
+    pub(crate) fn has_always_failed(&self, atom: usize) -> bool {
+        self.matcher.has_matched[atom] == Some(false)
+    }
+
     /// How many variables have been met.
     pub(crate) fn len(&self) -> usize {
         self.variables.len()
@@ -129,7 +134,7 @@ impl<'p> Equations<'p> {
     #[inline]
     pub(crate) fn define(&mut self, var: Var) -> &Equation {
         if self.equations.get(var.index()).is_none_or(Option::is_none) {
-            let equation = self.flatten(var);
+            let equation = self.flatten(var, |_, _| {});
             self.equations.resize_with(self.len(), || None);
             self.equations[var.index()] = Some(equation);
         }
@@ -241,8 +246,9 @@ impl<'p> Equations<'p> {
     }
 
     /// Gathers the operands of the variable's connective, through all the junctions of the same player.
+    /// `meet` sees each operand, with the values of all the variables on the way to it.
     #[cold]
-    fn flatten(&mut self, var: Var) -> Equation {
+    fn flatten(&mut self, var: Var, mut meet: impl FnMut(&Instance, &Valuation)) -> Equation {
         let terms = &self.property.terms;
         let mut equation = Equation {
             owner: !var.winner().unwrap_or(Player::Verifier),
@@ -276,6 +282,7 @@ impl<'p> Equations<'p> {
                 }
             };
             let instance = self.instance(term, &values);
+            meet(&instance, &values);
             match &terms[term].kind {
                 Kind::Won(player) if *player == equation.owner => {
                     let decisive = (last != term).then(|| self.instance(last, &before));
@@ -346,6 +353,27 @@ impl<'p> Equations<'p> {
         }
     }
 
+    /// The values with which the equation of `var` comes to `operand`, also those that it does not read.
+    fn values_at(&mut self, var: Var, operand: &Instance) -> Vec<(Slot, Value)> {
+        let mut found = None;
+        if self.property.terms.iter().any(|term| matches!(term.kind, Kind::Quantifier(..))) {
+            self.flatten(var, |instance, values| {
+                if found.is_none() && instance == operand {
+                    found = Some(values.clone());
+                }
+            });
+        }
+        found.into_iter().flatten().enumerate().filter_map(|(slot, value)| Some((slot, value?))).collect()
+    }
+
+    /// What the quantifiers of `var` choose, to come to `operand` in the same state.
+    pub(crate) fn blame_choice(&mut self, var: Var, operand: Var) -> Vec<(Slot, Value)> {
+        match self.variables[operand.index()].clone() {
+            Meaning::Instance(operand) => self.values_at(var, &operand),
+            Meaning::Undefined(_) | Meaning::Unexplored => Vec::new(),
+        }
+    }
+
     /// The modality of `var` that leads to `target`, or the test after it that makes that a constant.
     pub(crate) fn blame_step(&mut self, var: Var, label: Label, target: Var, alphabet: &Alphabet) -> Blame {
         for step in self.equation(var).steps.clone() {
@@ -354,6 +382,7 @@ impl<'p> Equations<'p> {
                 continue;
             };
             let (origin, mut shown) = self.blame_instance(&step);
+            shown.extend(self.values_at(var, &step));
             return match self.evaluate(next, &mut values.clone()) {
                 Ok((_, last)) if target.winner().is_some() && last != target.index() => {
                     let (origin, tested) = self.blame_instance(&self.instance(last, &values));

@@ -79,6 +79,16 @@ fn formulas_tell_words_apart() {
         ),
         ("<{ send link ?m:string }> (m <> nak)", &["link[0]!ack"], &["link[0]?ack"]),
         ("<{ x !5 } . { send !1 }> true", &["x=5", "send(1)"], &["x=6", "send(1)"]),
+        ("<{ on !true } . { c ?b:bool !b }> (not b)", &["on=1", "c!0,0"], &["on=1", "c!1,1"]),
+        ("<{ g ?b:Bool }> true", &["g!1"], &["g !1"]),
+        ("<{ node[1].in any } . { at.x !3 }> true", &["node[1].in!5", "at.x=3"], &["node[0].in!5", "at.x=3"]),
+        ("<a{... 2} . (a xor b)> [true] false", &["a", "a", "b"], &["a", "a", "a", "b"]),
+        ("<a> true xor <b> true", &["a"], &["a ; b"]),
+        (
+            "% nu X(c:Nat = 0). [a]X(min(succ(c), 2)) && [b]val(Int2Nat(c) == max(2, pred(c)))",
+            &["a", "a", "a", "b"],
+            &["a", "b"],
+        ),
         ("[{ eat ?k:nat }] (k < 3)", &["eat(1) ; eat(2)"], &["eat(1) ; eat(3)"]),
         ("<({ a ?x:nat } | b . { c ?x:nat }) . { d !x }> true", &["b", "c(1)", "d(1)"], &["a(2)", "d(1)"]),
         ("forall k:nat among { 1 ... n } . <true* . { eat !k }> true", &["eat(2)", "eat(1)"], &["eat(1)", "eat(3)"]),
@@ -163,6 +173,10 @@ fn likely_slips_get_a_warning() {
         warnings
     };
     insta::assert_snapshot!(String::from_iter(slips.map(|text| show(text, &warnings(text)[0]))));
+    for text in ["forall k:nat among { 3 ... 4 } . [{ eat !k }] false", "[{ eat ?k:nat where k > n }] false"] {
+        assert!(warnings(text)[0].text.contains("matches no label of the model, with the values"), "{text}");
+    }
+    assert_eq!(warnings("forall k:nat among { 1 ... n } . [{ eat !k } . { eat !k + 1 }] false"), []);
     let libraries = "library fairness.mcl end_library INEVITABLE_IF_STRONGLY_FAIR (a or b, b or c, c, a)";
     for text in
         ["[(a . b) | c] false", "nu X . ([a] X) and <b> true", "AU_A_A (true or false, a or b, c, true)", libraries]
@@ -183,6 +197,11 @@ fn the_culprit_is_named_with_its_data() {
         culprit("forall k:nat among { 1 ... n } . [{ a !k }] <b> true", &["a(2)"]),
         r#"<b> true false [("k", Number(2))]"#
     );
+    for (body, part) in [("[a] false", "[a] false"), ("<b> true", "<b> true"), ("[a] <b> true", "<b> true")] {
+        let text = format!("forall k:nat among {{ 1 ... 3 }} . ((k = 2) implies {body})");
+        let culprit = solve(&text, &["a"]).unwrap().evidence.unwrap().culprit;
+        assert_eq!((&*culprit.part.text, culprit.values), (part, vec![("k".into(), Value::Number(2))]));
+    }
     assert_eq!(culprit("[{ a ?x:nat }] ((x < n) and <b> true)", &["a(5)", "b"]), r#"(x < n) false [("x", Number(5))]"#);
 }
 

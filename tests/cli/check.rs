@@ -69,6 +69,18 @@ fn a_typo_gets_the_nearest_label() {
 }
 
 #[test]
+fn a_typo_that_causes_an_early_violation_is_named() {
+    let model = "byte x; active proctype P() { do :: skip :: x < 50 -> x++ :: x == 50 -> eat: x = 0 od }";
+    let sandbox = Sandbox::with(&[("m.pml", model)]);
+    let stderr = |label| {
+        let formula = format!("mu X . [not \"{label}\"] X");
+        sandbox.run(&["check", "m.pml", "--strategy", "on-the-fly", "-f", &formula]).exits(1).stderr
+    };
+    assert!(stderr("eta(0)").contains("the nearest label is \"eat(0)\""));
+    assert!(!stderr("eat(0)").contains("matches no label"));
+}
+
+#[test]
 fn bad_input_is_refused() {
     let sandbox = sandbox();
     sandbox.write("bad.mcl", "\u{feff}(* é *)\r\nmacro M (P) = not P end_macro\r\nnu X . M (X)\r\n");

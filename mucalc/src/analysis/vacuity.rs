@@ -2,21 +2,29 @@
 
 use bstr::ByteSlice;
 
-use crate::action::AtomKind;
-use crate::{Alphabet, Message, Property};
+use crate::action::{Atom, AtomKind};
+use crate::{Alphabet, Equations, Message, Property};
 
 /// Longer labels are compared by their start.
 const COMPARED_LENGTH: usize = 100;
 const MAX_WARNINGS: usize = 20;
+/// The most pairs of an equation and a label that are tried, to learn what values a pattern gets.
+const MAX_CELLS: usize = 1 << 14;
 
 /// A warning, with the nearest label, for each pattern that no label can match. `is_complete` says
 /// whether the alphabet is the whole model's, or only what a search has met.
 pub fn unmatched_patterns(property: &Property, alphabet: &Alphabet, is_complete: bool) -> Vec<Message> {
     let mut warnings: Vec<Message> = Vec::new();
-    for atom in property.atoms.iter().filter(|atom| !alphabet.labels().any(|label| atom.may_match(alphabet, label))) {
+    let tried = with_every_value(property, alphabet);
+    for (index, atom) in property.atoms.iter().enumerate() {
+        let has_failed = tried.as_ref().is_some_and(|equations| equations.has_always_failed(index));
+        if !has_failed && alphabet.labels().any(|label| atom.may_match(alphabet, label)) {
+            continue;
+        }
         let written = property.text.quote(atom.span);
         let among = if is_complete { "of the model" } else { "that the search met" };
-        let mut warning = property.text.message(atom.span, format!("{written} matches no label {among}"));
+        let data = if has_failed { ", with the values that it can have here" } else { "" };
+        let mut warning = property.text.message(atom.span, format!("{written} matches no label {among}{data}"));
         if warnings.len() == MAX_WARNINGS || warnings.iter().any(|earlier| earlier.place == warning.place) {
             continue;
         }
@@ -30,6 +38,12 @@ pub fn unmatched_patterns(property: &Property, alphabet: &Alphabet, is_complete:
         warnings.push(warning);
     }
     warnings
+}
+
+/// The equations with each pattern tried on each label for all its data, if that is needed and quick.
+fn with_every_value<'p>(property: &'p Property, alphabet: &Alphabet) -> Option<Equations<'p>> {
+    let mut equations = property.atoms.iter().any(Atom::depends_on_data).then(|| Equations::new(property, alphabet))?;
+    equations.instantiate(alphabet, MAX_CELLS / alphabet.labels().len()).then_some(equations)
 }
 
 fn start(text: &[u8]) -> &[u8] {

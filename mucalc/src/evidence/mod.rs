@@ -103,6 +103,9 @@ impl Play {
                 values.extend(bound);
                 (origin, moment) = (modality, Moment::Step);
             }
+            if next.label.is_none() && !property.variables.is_empty() {
+                values.extend(equations.blame_choice(from, next.var));
+            }
             if next.var.winner().is_none() {
                 let (part, bound) = equations.blame(next.var);
                 values.extend(bound);

@@ -66,10 +66,10 @@ impl<'a> Grammar<'a> {
         let (rest, sort) = preceded(expect(":"), required("a type", of_kind(Kind::Name))).parse(input)?;
         let is_compound = ["(", "->", "#"].iter().any(|symbol| rest.next().is(symbol));
         let of = match (self.syntax, sort.text()) {
-            (Mcl, b"bool") => Type::Bool,
-            (Mcl, b"nat") => Type::Nat,
-            (Mcl, b"int") => Type::Int,
-            (Mcl, b"string") => Type::Symbol,
+            (Mcl, b"bool" | b"Bool") => Type::Bool,
+            (Mcl, b"nat" | b"Nat") => Type::Nat,
+            (Mcl, b"int" | b"Int") => Type::Int,
+            (Mcl, b"string" | b"String") => Type::Symbol,
             (Mcl, _) => {
                 let message = sort.message(format!("the type `{}` is not supported", sort.name()));
                 return fail(message.with_help("the types are bool, nat, int and string"));

@@ -59,7 +59,7 @@ impl<'a> Grammar<'a> {
             (Mcl, Regular, b"{") => terminated(|input| self.pattern(input), expect("}")).parse(input)?,
             (Mcl, _, b"!") => return fail(token.unexpected(wanted(level)).with_help(OTHER_SYNTAX)),
             (Mcl, _, b"%") => return fail(token.unexpected(wanted(level)).with_help(OTHER_SYNTAX)),
-            (Mcl, _, b"and" | b"or" | b"implies" | b"equ") => return fail(token.unexpected(wanted(level))),
+            (Mcl, _, b"and" | b"or" | b"implies" | b"equ" | b"xor") => return fail(token.unexpected(wanted(level))),
             (Mcf, State, b"delay" | b"yaled") => return fail(token.message(NO_TIME)),
             (Mcl, State, b"let" | b"if" | b"case")
             | (Mcf, State, b"if" | b"sort" | b"form" | b"sup" | b"inf" | b"sum") => {
@@ -121,28 +121,33 @@ impl<'a> Grammar<'a> {
     fn pattern(&self, start: Tokens<'a>) -> Parsed<'a, Form> {
         // `send` and `receive` are gates too, unless a gate follows.
         let second = start.skip(1).next();
-        let gate_follows = second.kind == Kind::String || (second.kind == Kind::Name && !second.is("where"));
+        let gate_follows =
+            second.kind == Kind::String || (second.kind == Kind::Name && !second.is("where") && !second.is("any"));
         let direction = match start.next().text() {
             b"send" if gate_follows => Some(Direction::Send),
             b"receive" if gate_follows => Some(Direction::Receive),
             _ => None,
         };
         let input = start.skip(direction.is_some().into());
-        let (rest, gate) = match input.next() {
-            name if name.kind == Kind::Name || name.kind == Kind::String => {
-                let gate = if name.kind == Kind::Name { name.text().to_vec() } else { content(name) };
-                let gate = Node::new(Form::Value(Value::Symbol(gate.into())), input.span_to(input.skip(1)));
-                (input.skip(1), Offer::Equal(gate))
-            }
-            dots if dots.is("...") => (input, Offer::Any),
-            _ => required("a gate", |input| self.offer(input))(input)?,
-        };
         let offer = |input| self.offer(input);
-        let index = delimited(symbol("["), alt((offer, self.sum().map(Offer::Equal))), expect("]"));
+        let indices = || many0(delimited(symbol("["), alt((offer, self.sum().map(Offer::Equal))), expect("]")));
+        let (rest, (gate, indices)) = match input.next() {
+            name if name.kind == Kind::Name || name.kind == Kind::String => {
+                let mut gate = if name.kind == Kind::Name { name.text().to_vec() } else { content(name) };
+                let field = preceded(symbol("."), required("the name of a field", of_kind(Kind::Name)));
+                let (rest, (mut all, fields)) = (indices(), many0((field, indices()))).parse(input.skip(1))?;
+                for (field, more) in fields {
+                    gate.extend([b".", field.text()].concat());
+                    all.extend(more);
+                }
+                (rest, (Offer::Equal(Node::new(Form::Value(Value::Symbol(gate.into())), input.span_to(rest))), all))
+            }
+            dots if dots.is("...") => (input, (Offer::Any, Vec::new())),
+            _ => (required("a gate", offer), indices()).parse(input)?,
+        };
         let more = opt(preceded(symbol("..."), many0(offer)));
         let condition = opt(preceded(symbol("where"), self.whole(State)));
-        let (rest, (indices, mut offers, more, condition)) =
-            (many0(index), many0(offer), more, condition).parse(rest)?;
+        let (rest, (mut offers, more, condition)) = (many0(offer), more, condition).parse(rest)?;
         let ellipsis = more.is_some().then_some(offers.len());
         offers.extend(more.into_iter().flatten());
         Ok((rest, Form::Pattern(Box::new((Pattern { direction, gate, indices, offers, ellipsis }, condition)))))
@@ -154,8 +159,8 @@ impl<'a> Grammar<'a> {
             let (rest, (of, sort)) = self.typed(input)?;
             Ok((rest, Offer::Capture(Declaration { name: name.name(), of, sort, span: start.span_to(rest) })))
         };
-        let any = symbol("any").map(|_| Offer::Any);
-        alt((preceded(symbol("!"), self.sum()).map(Offer::Equal), preceded(symbol("?"), alt((any, capture)))))
+        let any = || symbol("any").map(|_| Offer::Any);
+        alt((preceded(symbol("!"), self.sum()).map(Offer::Equal), preceded(symbol("?"), alt((any(), capture))), any()))
             .parse(input)
     }
 }

@@ -10,7 +10,7 @@ use super::input::{Parsed, Tokens, expect, fail, finish, symbol};
 use super::token::{Kind, Token};
 use super::tree::{Count, Form, Node};
 use super::{MAX_DEPTH, Span, Syntax, Text};
-use crate::data::Operator;
+use crate::data::{Operator, Value};
 use crate::{Message, Player};
 
 /// What is being read. An action is a regular formula, and data is read as a state formula.
@@ -42,6 +42,7 @@ enum Infix {
     Choice,
     Sequence,
     Equ,
+    Xor,
     Implies,
     Junction(Player),
     Data(Operator),
@@ -126,6 +127,7 @@ impl<'a> Grammar<'a> {
                 Infix::Sequence => Form::Sequence(operands),
                 Infix::Junction(player) => Form::Junction(player, operands),
                 Infix::Equ => Form::Equ(pair(operands)),
+                Infix::Xor => Form::Not(Node::new(Form::Equ(pair(operands)), start.span_to(input)).into()),
                 Infix::Implies => Form::Implies(pair(operands)),
                 Infix::Data(operator) => Form::Binary(operator, pair(operands)),
             };
@@ -145,6 +147,7 @@ impl<'a> Grammar<'a> {
             (Mcf, Regular, b"+") if starts_action(input.skip(1).next()) => (Infix::Choice, Choice, Sequence),
             (_, Regular, b".") => (Infix::Sequence, Sequence, Repeat),
             (Mcl, _, b"equ") => (Infix::Equ, Equ, Implies),
+            (Mcl, _, b"xor") => (Infix::Xor, Or, And),
             (Mcl, _, b"implies") => (Infix::Implies, Implies, Or),
             (Mcf, _, b"=>") => (Infix::Implies, Implies, Implies),
             (Mcl, _, b"or") | (Mcf, _, b"||") => (Infix::Junction(Player::Verifier), Or, And),
@@ -173,7 +176,11 @@ impl<'a> Grammar<'a> {
                 let most = |input: Tokens<'a>| {
                     if input.next().is("}") { Ok((input, None)) } else { opt(self.sum()).parse(input) }
                 };
-                let bounds = (self.sum(), opt(preceded(symbol("..."), most)));
+                let least = |input: Tokens<'a>| match input.next().is("...") {
+                    true => Ok((input, Node::new(Form::Value(Value::Number(0)), input.span_to(input.skip(1))))),
+                    false => self.sum()(input),
+                };
+                let bounds = (least, opt(preceded(symbol("..."), most)));
                 let (rest, (least, most)) = delimited(symbol("{"), bounds, expect("}")).parse(input)?;
                 let count = match most {
                     None => Count::Exactly(least.into()),

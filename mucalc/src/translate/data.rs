@@ -133,10 +133,10 @@ impl Translator<'_> {
                     (None, None) => Ok(constant(Value::read(name.as_bytes()))),
                 };
             }
-            Form::Name(name, _) if MCRL2_FUNCTIONS.contains(&name.as_str()) => {
-                return Err(self.error(node.span, format!("the function `{name}` is not supported")));
-            }
             Form::Name(name, arguments) => {
+                if let Some(number) = self.function(name, arguments, node)? {
+                    return Ok((number, Type::Int));
+                }
                 let arguments: Vec<_> = arguments.iter().map(|a| self.operand(a, Type::Any)).collect::<Result<_>>()?;
                 self.note_sorts(name, &arguments);
                 return Ok((Expr::Apply(name.clone(), arguments), Type::Symbol));
@@ -175,11 +175,27 @@ impl Translator<'_> {
         Ok((condition, Type::Bool))
     }
 
+    /// A function on numbers. Any other name with arguments is a constructor, and is compared as text.
+    fn function(&mut self, name: &str, arguments: &[Node], call: &Node) -> Result<Option<Expr>> {
+        let binary = |operator, left, right| Expr::binary(operator, left, right, call.span);
+        Ok(Some(match (name, arguments) {
+            ("min" | "max", [left, right]) => {
+                let operator = if name == "min" { Operator::Minimum } else { Operator::Maximum };
+                binary(operator, self.operand(left, Type::Int)?, self.operand(right, Type::Int)?)
+            }
+            ("succ", [number]) => binary(Operator::Add, self.operand(number, Type::Int)?, Expr::number(1)),
+            ("pred", [number]) => binary(Operator::Subtract, self.operand(number, Type::Int)?, Expr::number(1)),
+            ("Nat2Int" | "Pos2Int", [number]) => self.operand(number, Type::Int)?,
+            ("Int2Nat" | "Pos2Nat", [number]) => self.operand(number, Type::Nat)?,
+            ("Int2Pos" | "Nat2Pos", [number]) => self.operand(number, Type::Pos)?,
+            ("abs" | "exp" | "sqrt", _) => {
+                return Err(self.error(call.span, format!("the function `{name}` is not supported")));
+            }
+            _ => return Ok(None),
+        }))
+    }
+
     fn conditions(&mut self, operands: &[Node]) -> Result<Vec<Expr>> {
         operands.iter().map(|operand| self.operand(operand, Type::Bool)).collect()
     }
 }
-
-/// Any other name with arguments is taken for a constructor, and compared as text.
-const MCRL2_FUNCTIONS: [&str; 12] =
-    ["abs", "exp", "max", "min", "pred", "succ", "Int2Nat", "Int2Pos", "Nat2Int", "Nat2Pos", "Pos2Int", "Pos2Nat"];

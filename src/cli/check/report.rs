@@ -1,5 +1,6 @@
 //! What `check` says: verdicts, evidence and warnings.
 
+use mucalc::analysis::unmatched_patterns;
 use mucalc::evidence::{Culprit, Moment};
 use serde_json::{Map, Value, json};
 
@@ -9,6 +10,7 @@ use crate::check::{self, Checked, Evidence, Finding, diagnostic};
 use crate::cli::{Outcome, Verdict, note, warn};
 use crate::compose::Plan;
 use crate::diagnose::{Claim, Counterexample, Explain, counted};
+use crate::explore::Lazy;
 use crate::lts::{Lts, System};
 use crate::model::Model;
 
@@ -30,17 +32,34 @@ fn evidence(checked: &Checked) -> impl Iterator<Item = (usize, &Evidence)> {
     })
 }
 
-/// A search that ends at a step or a loop has not met every label, so it cannot tell that one is missing.
-pub fn warn_of_unmatched_patterns(system: &dyn System, named: &[Named], checked: &Checked) {
-    let (alphabet, is_complete) = (check::alphabet(&system.labels().read()), system.knows_all_labels());
-    for (Named { property, .. }, finding) in named.iter().zip(&checked.findings) {
-        let has_stopped_early =
-            |finding: &Finding| finding.evidence.as_ref().is_some_and(|e| e.culprit.moment != Moment::State);
-        if is_complete || finding.as_ref().is_ok_and(|finding| !has_stopped_early(finding)) {
-            let warnings = mucalc::analysis::unmatched_patterns(property, &alphabet, is_complete);
-            warnings.iter().for_each(|warning| warn(&diagnostic(warning)));
+/// How many states are looked at for more labels, where a search has ended before it met a pattern's.
+const STATES_FOR_LABELS: usize = 1 << 11;
+
+/// Whether the first states are all the states, so that the system now has every label.
+fn meets_all_labels(system: &dyn System) -> bool {
+    let mut lazy = Lazy::new(system);
+    for state in 0.. {
+        if lazy.state_count() == state as usize {
+            return true;
+        } else if lazy.state_count() > STATES_FOR_LABELS || lazy.edges(state).is_err() {
+            break;
         }
     }
+    false
+}
+
+/// A typo can also be the cause of a violation, so a search that has ended early gets the warning too.
+pub fn warn_of_unmatched_patterns(system: &dyn System, named: &[Named], checked: &Checked) {
+    let warnings = |is_complete: bool| {
+        let alphabet = check::alphabet(&system.labels().read());
+        let decided = named.iter().zip(&checked.findings).filter(|(_, finding)| is_complete || finding.is_ok());
+        Vec::from_iter(decided.flat_map(|(named, _)| unmatched_patterns(&named.property, &alphabet, is_complete)))
+    };
+    let mut found = warnings(system.knows_all_labels());
+    if !found.is_empty() && !system.knows_all_labels() {
+        found = warnings(meets_all_labels(system));
+    }
+    found.iter().for_each(|warning| warn(&diagnostic(warning)));
 }
 
 pub fn first_proof(checked: &Checked) -> Option<&Lts> {

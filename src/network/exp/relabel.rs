@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::patterns::Pattern;
 use super::{Builder, Checked, gate, has_visible_i, hidden};
-use crate::lts::{LabelId, Labels, Lts};
+use crate::lts::{EVENT_SEPARATOR, LabelId, Labels, Lts, events};
 use crate::network::{Automaton, Body, Composite, NetId, Part, Source, Vector, Vectors};
 
 impl Builder<'_> {
@@ -24,9 +24,9 @@ impl Builder<'_> {
         let patterns: Vec<_> =
             words.iter().map(|word| self.pattern(matching, word, operand)).collect::<Checked<_>>()?;
         let image =
-            self.image(operand, |label| match patterns.iter().any(|pattern| pattern.is_match(label)) != all_but {
+            self.image(operand, |event| match patterns.iter().any(|pattern| pattern.is_match(event)) != all_but {
                 true => (!cuts).then(hidden),
-                false => Some(label.into()),
+                false => Some(event.into()),
             });
         self.relabel(place, if cuts { "cut" } else { "hide" }, operand, image)
     }
@@ -49,15 +49,15 @@ impl Builder<'_> {
             compiled.push((pattern, replacement, to));
         }
         let has_i = has_visible_i(&self.network, [operand].into_iter());
-        let image = self.image(operand, |label| {
+        let image = self.image(operand, |event| {
             let renamed = compiled.iter().find_map(|(pattern, replacement, word)| {
-                let text = pattern.replace(label, replacement)?;
+                let text = pattern.replace(event, replacement)?;
                 // The hidden action has no offers.
                 let is_hidden =
                     self.is_hidden(if matching == Matching::Gate { gate(&text) } else { &text }, word, has_i);
                 Some(if is_hidden { hidden() } else { text })
             });
-            Some(renamed.unwrap_or_else(|| label.into()))
+            Some(renamed.unwrap_or_else(|| event.into()))
         });
         self.relabel(place, "rename", operand, image)
     }
@@ -66,7 +66,7 @@ impl Builder<'_> {
         let pattern = Pattern::new(matching, &word.pattern())
             .map_err(|error| self.script.error(word.place, format!("bad regexp: {error}")))?;
         let net = self.network.net(operand);
-        if !net.alphabet().any(|label| pattern.is_match(net.labels().text(label))) {
+        if !net.alphabet().flat_map(|label| events(net.labels().text(label))).any(|event| pattern.is_match(event)) {
             let what = if matching == Matching::Gate { "gate" } else { "label" };
             self.warn(word.place, || format!("`{}` matches no {what}", word.raw));
         }
@@ -74,12 +74,17 @@ impl Builder<'_> {
     }
 
     /// What becomes of each label of `operand`: one of a new table, or `None` if it is cut.
+    /// `new_text` takes one event, and a label is cut with any of its events.
     fn image(&self, operand: NetId, new_text: impl Fn(&[u8]) -> Option<BString>) -> (Labels, Vec<Option<LabelId>>) {
         let (net, mut labels) = (self.network.net(operand), Labels::default());
         let mut image = vec![None; net.labels().count()];
         image[LabelId::TAU.index()] = Some(LabelId::TAU);
         for label in net.alphabet() {
-            image[label.index()] = new_text(net.labels().text(label)).map(|text| labels.intern(text));
+            let new: Option<Vec<_>> = events(net.labels().text(label)).map(&new_text).collect();
+            image[label.index()] = new.map(|mut new| {
+                new.retain(|event| *event != hidden());
+                if new.is_empty() { LabelId::TAU } else { labels.intern(bstr::join(EVENT_SEPARATOR, new)) }
+            });
         }
         (labels, image)
     }

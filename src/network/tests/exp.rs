@@ -2,12 +2,13 @@ use super::{product, traces};
 use crate::Diagnostic;
 use crate::network::{Read, exp};
 
-const FILES: [(&str, &str); 10] = [
+const FILES: [(&str, &str); 11] = [
     ("a.aut", "des (0,1,2)\n(0,A,1)"),
     ("b.aut", "des (0,1,2)\n(0,B,1)"),
     ("ia.aut", "des (0,2,3)\n(0,i,1)\n(1,A,2)"),
     ("g.aut", "des (0,2,2)\n(0,\"G !0\",1)\n(0,\"G !1\",1)"),
     ("h.aut", "des (0,2,2)\n(0,\"H !1\",1)\n(0,\"H !2\",1)"),
+    ("events.aut", "des (0,1,2)\n(0,\"eat(1) ; c!2\",1)"),
     ("c.fc2", "N1 n0 V2 v0 E1 b\"C\" r1 v1"),
     ("open.exp", "a.aut || a.aut"),
     ("hiding.exp", "hide A in a.aut"),
@@ -44,6 +45,11 @@ fn every_operator_has_its_meaning() {
         ("label par \"G !0\" in g.aut || g.aut end par", &["G !0", "G !1 G !1"]),
         ("hide G in g.aut ||| a.aut", &["A tau", "tau A"]),
         ("hide A in a.aut end hide |[A]| a.aut", &["tau"]),
+        ("hide eat in events.aut", &["c!2"]),
+        ("hide all but eat in events.aut", &["eat(1)"]),
+        ("hide c, eat in events.aut", &["tau"]),
+        ("cut c in events.aut ||| a.aut end cut", &["A"]),
+        ("rename c -> d in events.aut end rename", &["eat(1) ; d!2"]),
         ("total hide \".*1\" in g.aut end hide", &["G !0", "tau"]),
         ("partial cut \"!0\" in g.aut end cut", &["G !1"]),
         ("cut all but B in ia.aut ||| b.aut end cut", &["B tau", "tau B"]),
