@@ -89,7 +89,7 @@ pub(crate) struct Origin {
     pub negated: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Term {
     pub kind: Kind,
     pub origin: Origin,
@@ -148,11 +148,11 @@ impl Specification {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Property {
     /// The name after `property`.
     pub name: Option<String>,
-    pub(crate) text: Text,
+    pub(crate) text: Arc<Text>,
     pub(crate) terms: Vec<Term>,
     pub(crate) root: TermId,
     pub(crate) whole: Origin,

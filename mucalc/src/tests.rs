@@ -1,6 +1,6 @@
 //! Syntax, data and messages, on single paths. The solvers are tested with the driver, on random models.
 
-use crate::analysis::{RegularFormula, unmatched_patterns};
+use crate::analysis::{RegularFormula, cases, unmatched_patterns};
 use crate::solver::{Error, Graph, Solution, Solver, State, Wanted};
 use crate::{Alphabet, Context, Equations, Label, Message, Source, Specification, Syntax, TAU, Value};
 
@@ -203,6 +203,28 @@ fn the_culprit_is_named_with_its_data() {
         assert_eq!((&*culprit.part.text, culprit.values), (part, vec![("k".into(), Value::Number(2))]));
     }
     assert_eq!(culprit("[{ a ?x:nat }] ((x < n) and <b> true)", &["a(5)", "b"]), r#"(x < n) false [("x", Number(5))]"#);
+}
+
+#[test]
+fn a_forall_splits_where_the_refuter_can_choose_first() {
+    let count = |text: &str, most| {
+        let text = text.replace("ALL", "forall k:nat among { 1 ... 3 } .").replace('K', "<{ a !k }> true");
+        cases(&parse(&text, false).unwrap().properties[0], most).len()
+    };
+    for text in ["ALL K", "[true*] (<b> true and ALL K)", "not <b> exists k:nat among { 1 ... 3 } . K"] {
+        assert_eq!((count(text, 3), count(text, 2)), (3, 0), "{text}");
+    }
+    assert_eq!(count("(ALL K) and <b> true and ALL K", 9), 7);
+    assert_eq!((count("ALL [b] ALL K", 9), count("ALL [b] ALL K", 8)), (9, 3));
+    for text in [
+        "<b> ALL K",
+        "<b> true or ALL K",
+        "not ALL K",
+        "nu X . ALL [{ a !k }] X",
+        "[{ a ?x:nat }] forall k:nat among { 1 ... x } . K",
+    ] {
+        assert_eq!(count(text, 9), 0, "{text}");
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use mucalc::Property;
 use mucalc::evidence::Moment;
 
+use super::cases::Cases;
 use super::{Cache, Congruence, Job, Plan, Reduced, Solved, View, solve};
 use crate::check::{Checked, Finding, Visited, Wanted};
 use crate::equiv::{self, Difference, Preorder, Relation};
@@ -29,9 +30,12 @@ pub fn check(
     if wanted.proof || wanted.shortest {
         strategy = Strategy::OnTheFly;
     }
-    let job = Check { model, system, properties, wanted };
+    // A witness for one case would be none for the whole.
+    let may_compose = matches!(strategy, Strategy::Auto | Strategy::Compositional);
+    let cases = Cases::new(properties, may_compose && !wanted.witness && !matches!(model.source(), Source::Flat(_)));
+    let job = Check { model, system, properties: &cases.questions(), cases: &cases, wanted };
     let (mut checked, mut plans) = (Checked { findings: Vec::new(), visited: Visited::default() }, Vec::new());
-    for mut solved in solve(model, &job, strategy, cache, limits)? {
+    for mut solved in cases.gather(solve(model, &job, strategy, cache, limits)?) {
         let visited =
             solved.as_ref().map_or(Visited { states: limits.visited_states(), transitions: 0 }, |s| s.answer.1);
         checked.visited = checked.visited.max(visited);
@@ -44,7 +48,9 @@ pub fn check(
 struct Check<'a> {
     model: &'a Model,
     system: &'a dyn System,
+    /// The questions of `cases`.
     properties: &'a [&'a Property],
+    cases: &'a Cases<'a>,
     wanted: Wanted,
 }
 
@@ -68,14 +74,14 @@ impl Job for Check<'_> {
     }
 
     fn answer_literally(&self, questions: &[usize], limits: &Limits) -> Result<Vec<Result<Self::Answer, Stop>>> {
-        let properties = Vec::from_iter(questions.iter().map(|&question| self.properties[question]));
+        let properties = self.cases.wholes_of(questions);
         let Checked { findings, visited } = match self.model.source() {
             Source::Flat(lts) if self.model.relabelling().is_identity() => {
                 crate::check::check_lts(lts, &properties, self.wanted, limits)?
             }
             _ => crate::check::check(self.system, &properties, self.wanted, limits)?,
         };
-        Ok(findings.into_iter().map(|finding| finding.map(|finding| (finding, visited))).collect())
+        Ok(self.cases.spread(questions, findings.into_iter().map(|finding| finding.map(|finding| (finding, visited)))))
     }
 
     fn answer_reduced(&self, question: usize, reduced: &Reduced<'_>, limits: &Limits) -> Result<Self::Answer> {

@@ -5,6 +5,7 @@
 
 mod attempt;
 mod auto;
+mod cases;
 mod interface;
 mod jobs;
 mod lift;

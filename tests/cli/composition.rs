@@ -17,6 +17,13 @@ active proctype Pool() {
 }
 ";
 
+/// n cells that switch on and off, each on its own.
+const CELLS: &str = r#"nets 2 hook "main">0 hook k=set(1,n)
+net 1 behavs 2 :0 "on" :1 "off" vertice 2 vertex 0 edges 1 behav 0 -> 1 vertex 1 edges 1 behav 1 -> 0
+net 0 behavs 2 :0 "on"&k :1 "off"&k struct _< 1&n hook "synch_vector"
+  vertice 1 vertex 0 edges 2 edge behav 0 < 0$(1&k) -> 0 edge behav 1 < 1$(1&k) -> 0
+"#;
+
 fn examples() -> Sandbox {
     Sandbox::with(&[
         ("ring.fc2", include_str!("../../examples/token_ring.fc2")),
@@ -36,6 +43,21 @@ fn the_default_strategy_decides_large_families_in_few_states() {
     }
     let buffer = sandbox.json(&["minimize", "links.fc2", "-D", "n=20"], 0);
     assert_eq!((&buffer["states"], &buffer["transitions"]), (&json!(21), &json!(40)));
+}
+
+#[test]
+fn a_forall_is_composed_one_value_at_a_time() {
+    let sandbox = Sandbox::with(&[("cells.fc2", CELLS)]);
+    let live = "forall k:nat among { 1 ... n } . [true*] <true* . { on !k }> true";
+    let last = "[true*] forall k:nat among { 1 ... n + 1 } . <true* . { on !k }> true";
+    for (strategy, n) in [("compositional", 30), ("auto", 30), ("auto", 3)] {
+        let define = format!("n={n}");
+        let args = ["check", "cells.fc2", "-D", &define, "--strategy", strategy, "-f", live, "-f", last, "-f", "true"];
+        let properties = sandbox.json(&args, 1)["properties"].take();
+        let verdicts = [0, 1, 2].map(|at| &properties[at]["verdict"]);
+        assert_eq!(verdicts, ["holds", "violated", "holds"]);
+        assert_eq!(properties[1]["culprit"]["values"], json!({ "k": n + 1 }));
+    }
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! What can be said of a property from the model's labels alone.
 
 mod automaton;
+mod cases;
 mod preservation;
 mod sorts;
 mod vacuity;
 
 pub use automaton::{Automaton, RegularFormula};
+pub use cases::cases;
 pub use preservation::{Equivalence, Preservation};
 pub(crate) use sorts::Sort;
 pub use vacuity::unmatched_patterns;

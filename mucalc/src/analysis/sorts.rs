@@ -13,7 +13,7 @@ type Position = (Value, usize);
 /// Structured values are taken apart down to this depth.
 const MAX_NESTING: usize = 64;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Sort {
     /// The first variable of this sort.
     pub declaration: Declaration,

@@ -53,7 +53,7 @@ pub(crate) fn property(
 ) -> Result<Property> {
     let whole = Origin { span: tree.span, negated: false };
     let mut translator = Translator {
-        property: Property { text, whole, ..Property::default() },
+        property: Property { text: text.into(), whole, ..Property::default() },
         context,
         used_constants,
         scope: Vec::new(),
