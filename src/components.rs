@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::lts::{LabelId, State, StateId, System};
 use crate::model::{Model, Source};
 use crate::network::{self, Flat, Product};
-pub use crate::promela::split::Watch;
+pub use crate::promela::split::{Aliases, Watch};
 use crate::promela::split::{FAULT, Legend, Split, VALID_END};
 use crate::{Limits, Stop};
 
@@ -28,6 +28,8 @@ pub struct Parts<'a> {
 }
 
 enum Meaning {
+    /// The one leaf is the model.
+    Flat,
     Product(Box<Product>),
     Promela(Box<Legend>),
 }
@@ -36,6 +38,7 @@ impl Parts<'_> {
     /// The state of [`Model::system`] that these states of the leaves stand for.
     pub fn state(&self, locals: &[StateId]) -> State {
         match &self.meaning {
+            Meaning::Flat => Box::new([locals[0].into()]),
             Meaning::Product(product) => {
                 let mut state = product.initial();
                 locals.iter().enumerate().for_each(|(leaf, &local)| product.set_local(&mut state, leaf, local));
@@ -45,16 +48,27 @@ impl Parts<'_> {
         }
     }
 
+    /// The states of the product that stand for one state of the model, if there can be any.
+    pub fn aliases(&self) -> Option<Aliases> {
+        if let Meaning::Promela(legend) = &self.meaning { legend.aliases() } else { None }
+    }
+
     /// Each merge of a Promela model's parts, and its cause.
     pub fn merges(&self) -> &[String] {
         match &self.meaning {
-            Meaning::Product(_) => &[],
+            Meaning::Flat | Meaning::Product(_) => &[],
             Meaning::Promela(legend) => &legend.merges,
         }
     }
 }
 
 impl Model {
+    /// A flat LTS as a network of one leaf.
+    pub fn as_one_component(&self, limits: &Limits) -> crate::Result<Option<Parts<'_>>> {
+        let Source::Flat(_) = self.source() else { return Ok(None) };
+        Ok(Some(Parts { flat: self.flat(limits)?, fault: None, valid_end: None, meaning: Meaning::Flat }))
+    }
+
     pub fn components(&self, watch: Watch, limits: &Limits) -> Result<Components<'_>, Stop> {
         let (flat, meaning) = match self.source() {
             Source::Flat(_) => return Ok(Components::Whole { reason: "it is a flat LTS".to_owned() }),

@@ -18,6 +18,7 @@ pub mod lts;
 pub mod model;
 pub mod network;
 pub mod promela;
+pub mod symbolic;
 pub mod verify;
 
 pub use api::{Answer, check_system};

@@ -12,4 +12,19 @@ pub enum Strategy {
     Compositional,
     /// Hold sets of states as decision diagrams
     Symbolic,
+    /// As `Symbolic`, with no component minimised, and with shortest paths
+    #[value(skip)]
+    LiteralSymbolic,
+}
+
+impl Strategy {
+    /// The nearest strategy that reduces nothing.
+    #[must_use]
+    pub fn literal(self) -> Self {
+        if self.is_symbolic() { Self::LiteralSymbolic } else { Self::OnTheFly }
+    }
+
+    pub fn is_symbolic(self) -> bool {
+        matches!(self, Self::Symbolic | Self::LiteralSymbolic)
+    }
 }

@@ -20,6 +20,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod translate;
+pub mod unfolded;
 
 pub use alphabet::{Alphabet, Label, TAU};
 pub use data::Value;

@@ -36,7 +36,7 @@ impl Not for Player {
 /// How far inside the alternation of fixpoints one lies. The least rank that recurs in an endless
 /// play decides it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Rank(u16);
+pub struct Rank(u16);
 
 impl Rank {
     /// The rank of a term that is no fixpoint. Every cycle also passes one that is.
@@ -47,7 +47,7 @@ impl Rank {
     }
 
     /// The rank of a fixpoint directly inside this one, which `player` wins by unfolding for ever.
-    pub fn inner(self, player: Player) -> Self {
+    pub(crate) fn inner(self, player: Player) -> Self {
         Self(self.0 + u16::from(self.winner() != Some(player)))
     }
 }

@@ -150,6 +150,7 @@ pub(super) fn decide(
     })?;
     report::warn_of_unmatched_patterns(&*system, &named, &checked);
     let mut outcome = report::outcome(model, &*system, &named, &checked, (&plans, search.plan));
-    outcome.field("largest_states", limits.visited_states().max(checked.visited.states));
+    let (states, _) = compose::Plan::exact(plans.iter().flatten(), checked.visited.states, checked.visited.transitions);
+    outcome.field("largest_states", states.max(limits.visited_states().into()));
     Ok((outcome, checked))
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Abort, AbstractOptions, ModelOptions, Outcome, OutputOptions, SearchOptions, Session, attempt};
+use crate::compose::{self, Census, Solved};
 use crate::diagnose::counted;
 use crate::explore::{self, Counts};
 use crate::{Diagnostic, Strategy};
@@ -22,25 +23,29 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
-    if args.search.strategy()? == Strategy::Compositional {
+    let strategy = args.search.strategy()?;
+    if strategy == Strategy::Compositional {
         let refusal = Diagnostic::new("`explore` gives the flat LTS, so it takes no --strategy compositional");
         return Err(refusal.with_help("`minimize` composes, and gives the least LTS").into());
     }
     let output = args.output.target(&args.model_options)?;
     let mut outcome = Outcome::default();
     let model = session.exhibit(args.abstraction.load(&args.model_options, &args.model, session, &mut outcome)?);
-    let counts = match output {
-        None => attempt(&model, || Ok(explore::count(&*model.system(), &session.limits)?))?,
+    let Solved { answer, plan } = match output {
+        None => attempt(&model, || compose::census(&model, strategy, &session.limits))?,
         Some(output) => {
             let lts = attempt(&model, || Ok(explore::build(&*model.system(), &session.limits)?.lts))?;
             output.write_lts(session, &args.model, &lts)?;
             let deadlocks = lts.states().filter(|&state| lts.edges(state).is_empty()).count() as u64;
-            Counts { states: lts.state_count() as u64, transitions: lts.transition_count() as u64, deadlocks }
+            let counts =
+                Counts { states: lts.state_count() as u64, transitions: lts.transition_count() as u64, deadlocks };
+            Solved { answer: counts.into(), plan: None }
         }
     };
-    let Counts { states, transitions, deadlocks } = counts;
+    let Census { states, transitions, deadlocks } = &answer;
     outcome.field("states", states).field("transitions", transitions).field("deadlocks", deadlocks);
     let (states, transitions) = (counted(states, "state"), counted(transitions, "transition"));
     outcome.line(format_args!("{states}, {transitions}, {} without a successor", counted(deadlocks, "state")));
+    plan.iter().for_each(|plan| _ = outcome.plan(plan, args.search.plan));
     Ok(outcome)
 }

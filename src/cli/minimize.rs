@@ -33,8 +33,9 @@ pub struct Args {
 pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let Args { equivalence, .. } = *args;
     let strategy = match args.search.strategy()? {
-        Strategy::Compositional if args.classes.is_some() => {
-            return Err(Diagnostic::new("--classes needs the states that --strategy compositional never builds").into());
+        Strategy::Compositional | Strategy::Symbolic | Strategy::LiteralSymbolic if args.classes.is_some() => {
+            let cause = "--classes needs the states that the compositional and symbolic strategies never list";
+            return Err(Diagnostic::new(cause).into());
         }
         _ if args.classes.is_some() => Strategy::OnTheFly,
         strategy => strategy,
@@ -48,8 +49,9 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let output = args.output.target(&args.model_options)?;
     let mut outcome = Outcome::default();
     let relation = Relation::Equivalence(equivalence);
-    let Solved { answer: lts, plan } =
-        match args.abstraction.load(&args.model_options, &args.model, session, &mut outcome)?.into_flat() {
+    let model = args.abstraction.load(&args.model_options, &args.model, session, &mut outcome)?;
+    let flat = if strategy.is_symbolic() { Err(model.into()) } else { model.into_flat() };
+    let Solved { answer: lts, plan } = match flat {
             Ok(lts) => Solved { answer: lts, plan: None },
             Err(model) => {
                 let model = session.exhibit(*model);
@@ -75,8 +77,9 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let size =
         |(states, transitions)| format!("{} and {}", counted(states, "state"), counted(transitions, "transition"));
     outcome.field("equivalence", equivalence.to_string()).field("states", after.0).field("transitions", after.1);
+    let held = plan.iter().filter_map(|plan| Some(plan.symbolic.as_ref()?.states.clone()));
     outcome
-        .field("largest_states", session.limits.visited_states().max(after.0 as u64))
+        .field("largest_states", held.chain([session.limits.visited_states().max(after.0 as u64).into()]).max())
         .field("reduce_seconds", seconds);
     outcome.line(format_args!("{equivalence}: {}, from {}", size(after), size(before)));
     plan.iter().for_each(|plan| _ = outcome.plan(plan, args.search.plan));

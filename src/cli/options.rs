@@ -87,8 +87,7 @@ impl SearchOptions {
             Strategy::Compositional if self.literal => {
                 Err(Diagnostic::new("--literal forbids the reductions that --strategy compositional makes"))
             }
-            Strategy::Auto if self.literal => Ok(Strategy::OnTheFly),
-            Strategy::Symbolic => Err(Diagnostic::new("--strategy symbolic is not built yet")),
+            strategy if self.literal => Ok(strategy.literal()),
             strategy => Ok(strategy),
         }
     }

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use crate::compose::Plan;
 use crate::diagnose::{Counterexample, SavedTrace, counted};
 use crate::model::Model;
+use crate::symbolic::Count;
 use crate::{Diagnostic, Error, Limits, Stop};
 
 /// Over several properties, the greatest is the verdict of all.
@@ -119,6 +120,7 @@ impl Outcome {
         let trace = self.trace.as_ref().filter(|_| !self.fields.contains_key("trace"));
         let counterexample = trace.map(|saved| &saved.counterexample);
         serde_json::to_string(&Object { verdict: self.verdict, fields: &self.fields, counterexample })
+            .map(|json| Count::unwrap_in(&json))
     }
 }
 

@@ -6,7 +6,10 @@ use serde_json::json;
 
 use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, Verdict, warn};
 use crate::diagnose::{Action, Counterexample, counted};
+use crate::compose::Plan;
+use crate::explore::Counts;
 use crate::model::{Format, LoadOptions, Model};
+use crate::symbolic::Count;
 use crate::verify::{self, Answer, Finding, Kind, Options, Property, Selection, Unfairness};
 use crate::{Diagnostic, Limits, Stop, Strategy};
 
@@ -98,12 +101,17 @@ pub(super) fn decide(model: &Model, options: &Options, shows_plan: bool, limits:
     let mut outcome = Outcome::default();
     let largest = report.findings.iter().map(|finding| finding.counts).max_by_key(|counts| counts.states);
     let largest = largest.unwrap_or_default();
-    outcome.field("states", largest.states).field("transitions", largest.transitions);
-    outcome.field("properties", Vec::from_iter(report.findings.iter().map(to_json)));
+    let exact = |counts: Counts| Plan::exact(&report.plans, counts.states, counts.transitions);
+    let (states, transitions) = exact(largest);
+    outcome.field("states", states).field("transitions", transitions);
+    outcome.field(
+        "properties",
+        Vec::from_iter(report.findings.iter().map(|finding| to_json(finding, &exact(finding.counts).0))),
+    );
     let width = report.findings.iter().map(|finding| finding.property.to_string().len()).max().unwrap_or(0);
     for finding in &report.findings {
         let (name, verdict) = (finding.property.to_string(), verdict(finding));
-        let detail = reason(finding).unwrap_or_else(|| counted(finding.counts.states, "state"));
+        let detail = reason(finding).unwrap_or_else(|| counted(exact(finding.counts).0, "state"));
         outcome.verdict(verdict).line(format_args!("{name:width$}  {verdict:8}  ({detail})"));
     }
     if let Some(reason) = report.findings.iter().find_map(reason).filter(|_| outcome.verdict != Some(Verdict::Violated))
@@ -155,8 +163,8 @@ fn reason(finding: &Finding) -> Option<String> {
     })
 }
 
-fn to_json(finding: &Finding) -> serde_json::Value {
-    let (name, states) = (finding.property.to_string(), finding.counts.states);
+fn to_json(finding: &Finding, states: &Count) -> serde_json::Value {
+    let name = finding.property.to_string();
     let mut object = json!({ "name": name, "verdict": verdict(finding), "states": states });
     if let Some(reason) = reason(finding) {
         object["reason"] = reason.into();

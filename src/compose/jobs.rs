@@ -7,8 +7,10 @@ use super::cases::Cases;
 use super::{Cache, Congruence, Job, Plan, Reduced, Solved, View, solve};
 use crate::check::{Checked, Finding, Visited, Wanted};
 use crate::equiv::{self, Difference, Preorder, Relation};
+use crate::explore::Counts;
 use crate::lts::{Labels, Lts, System};
 use crate::model::{Model, Source};
+use crate::symbolic::{Count, Engine};
 use crate::{Diagnostic, Limits, Result, Stop, Strategy, explore};
 
 /// Checks `properties` on `system`, which must be the model's. Gives the plan of each that was composed.
@@ -20,15 +22,15 @@ pub fn check(
     cache: &Cache,
     limits: &Limits,
 ) -> Result<(Checked, Vec<Option<Plan>>)> {
-    if wanted.proof && strategy == Strategy::Compositional {
+    if wanted.proof && (strategy == Strategy::Compositional || strategy.is_symbolic()) {
         return Err(Diagnostic::new(
-            "--evidence needs the model's own states, which --strategy compositional never builds",
+            "--evidence needs the model's own states, which the compositional and symbolic strategies never list",
         )
         .with_help("--trace saves the counterexample")
         .into());
     }
     if wanted.proof || wanted.shortest {
-        strategy = Strategy::OnTheFly;
+        strategy = strategy.literal();
     }
     // A witness for one case would be none for the whole.
     let may_compose = matches!(strategy, Strategy::Auto | Strategy::Compositional);
@@ -90,11 +92,26 @@ impl Job for Check<'_> {
         if let Some(evidence) = &mut finding.evidence {
             evidence.path = reduced.lift(&evidence.path, evidence.culprit.moment == Moment::State, limits)?;
         }
-        // The literal system learns its labels as it is searched, and a pattern that matches none gets a warning.
+        self.learn_labels(reduced);
+        Ok((finding, checked.visited))
+    }
+
+    fn answer_symbolically(&self, question: usize, engine: &Engine<'_>, limits: &Limits) -> Result<Self::Answer> {
+        let Some(finding) = engine.check(self.properties[question], self.wanted)? else {
+            return self.answer_reduced(question, engine.reduced(), limits);
+        };
+        self.learn_labels(engine.reduced());
+        let Counts { states, transitions, .. } = engine.counts();
+        Ok((finding, Visited { states, transitions }))
+    }
+}
+
+impl Check<'_> {
+    /// The literal system learns its labels as it is searched, and a pattern that matches none gets a warning.
+    fn learn_labels(&self, reduced: &Reduced<'_>) {
         if !self.system.knows_all_labels() {
             reduced.model_labels().for_each(|text| _ = self.system.labels().intern(text));
         }
-        Ok((finding, checked.visited))
     }
 }
 
@@ -155,5 +172,56 @@ impl<T: Send, F: Fn(&dyn System, &Limits) -> Result<T, Stop> + Sync> Job for Ins
 
     fn answer_reduced(&self, _: usize, reduced: &Reduced<'_>, limits: &Limits) -> Result<T> {
         reduced.lifting_fault((self.task)(reduced, limits), limits)
+    }
+
+    fn answer_symbolically(&self, _: usize, engine: &Engine<'_>, limits: &Limits) -> Result<T> {
+        Ok((self.task)(&engine.quotient(Congruence::keeping(self.relation))?.as_system(), limits)?)
+    }
+}
+
+/// The size of a literal system.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Census {
+    pub states: Count,
+    pub transitions: Count,
+    pub deadlocks: Count,
+}
+
+impl From<Counts> for Census {
+    fn from(Counts { states, transitions, deadlocks }: Counts) -> Self {
+        Self { states: states.into(), transitions: transitions.into(), deadlocks: deadlocks.into() }
+    }
+}
+
+pub fn census(model: &Model, strategy: Strategy, limits: &Limits) -> Result<Solved<Census>> {
+    Ok(solve(model, &Counting(&*model.system()), strategy.literal(), &Cache::default(), limits)?.remove(0)?)
+}
+
+/// Only a literal strategy may run this job.
+struct Counting<'a>(&'a dyn System);
+
+impl Job for Counting<'_> {
+    type Answer = Census;
+
+    fn system(&self) -> &dyn System {
+        self.0
+    }
+
+    fn view(&self, _: usize, labels: &Labels) -> View {
+        self.literal_view(labels)
+    }
+
+    fn answer_literally(&self, _: &[usize], limits: &Limits) -> Result<Vec<Result<Census, Stop>>> {
+        Ok(vec![Ok(explore::count(self.0, limits)?.into())])
+    }
+
+    fn answer_reduced(&self, _: usize, _: &Reduced<'_>, _: &Limits) -> Result<Census> {
+        unreachable!("no reduction keeps the counts")
+    }
+
+    fn answer_symbolically(&self, _: usize, engine: &Engine<'_>, _: &Limits) -> Result<Census> {
+        let deadlocks = engine.count_deadlocks()?;
+        let size = engine.summary().expect("a question has had its answer").clone();
+        Ok(Census { states: size.states, transitions: size.transitions, deadlocks })
     }
 }

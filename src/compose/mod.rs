@@ -6,6 +6,7 @@
 mod attempt;
 mod auto;
 mod cases;
+mod diagrams;
 mod interface;
 mod jobs;
 mod lift;
@@ -17,10 +18,10 @@ mod pool;
 mod reduced;
 mod shape;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod view;
 
-pub use jobs::{check, equivalent_lts, refines};
+pub use jobs::{Census, census, check, equivalent_lts, refines};
 pub use piece::Size;
 pub use plan::{Plan, Step};
 pub use reduced::Reduced;
@@ -30,6 +31,7 @@ pub use view::{Congruence, View};
 use crate::components::{Components, Parts, Watch};
 use crate::lts::{Labels, System};
 use crate::model::Model;
+use crate::symbolic::Engine;
 use crate::{Error, Limits, Result, Stop, Strategy};
 
 /// One or more questions about a model.
@@ -54,11 +56,18 @@ pub trait Job: Sync {
 
     fn view(&self, question: usize, labels: &Labels) -> View;
 
+    /// What [`Self::system`] shows of each label.
+    fn literal_view(&self, labels: &Labels) -> View {
+        View::of_all(labels, Congruence::Strong)
+    }
+
     /// Answers some of the questions by a search of the literal system.
     fn answer_literally(&self, questions: &[usize], limits: &Limits) -> Result<Vec<Result<Self::Answer, Stop>>>;
 
     /// Any path in the answer, or in a fault, must have been lifted.
     fn answer_reduced(&self, question: usize, reduced: &Reduced<'_>, limits: &Limits) -> Result<Self::Answer>;
+
+    fn answer_symbolically(&self, question: usize, engine: &Engine<'_>, limits: &Limits) -> Result<Self::Answer>;
 }
 
 #[derive(Debug)]
@@ -86,7 +95,9 @@ pub fn solve<J: Job>(
             Components::Parts(parts) => all.into_iter().map(|one| compose(job, one, &parts, cache, limits)).collect(),
             Components::Whole { .. } => search(job, &all, limits),
         },
-        Strategy::OnTheFly | Strategy::Symbolic => search(job, &all, limits),
+        Strategy::Symbolic => diagrams::solve(model, job, false, cache, limits),
+        Strategy::LiteralSymbolic => diagrams::solve(model, job, true, cache, limits),
+        Strategy::OnTheFly => search(job, &all, limits),
     }
 }
 

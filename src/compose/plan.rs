@@ -11,6 +11,7 @@ use super::pool::Pool;
 use super::view::View;
 use crate::components::Parts;
 use crate::diagnose::counted;
+use crate::symbolic::{Count, Summary};
 
 /// Deeper levels of the tree are not indented further.
 const MAX_INDENT: usize = 24;
@@ -28,6 +29,9 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// The steps whose results were searched together in the end.
     pub roots: Vec<usize>,
+    /// Their size, if they were held as decision diagrams.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub symbolic: Option<Summary>,
 }
 
 /// The minimisation of one component, or of a group.
@@ -85,6 +89,7 @@ impl Plan {
             merges: parts.merges().to_vec(),
             steps,
             roots: pool.live().map(|id| places[id as usize]).collect(),
+            symbolic: None,
         }
     }
 
@@ -93,9 +98,22 @@ impl Plan {
         self.steps.iter().map(|step| step.before.states).max().unwrap_or(0)
     }
 
+    /// The exact states and transitions of a search, whose counts may have run over if it was one of `plans`.
+    pub fn exact<'a>(plans: impl IntoIterator<Item = &'a Self>, states: u64, transitions: u64) -> (Count, Count) {
+        let sizes =
+            plans.into_iter().filter_map(|plan| plan.symbolic.clone()).map(|size| (size.states, size.transitions));
+        let own = sizes.filter(|size| (size.0.saturated(), size.1.saturated()) == (states, transitions));
+        own.max().unwrap_or((states.into(), transitions.into()))
+    }
+
     /// The plan on one line.
     pub fn summary(&self) -> String {
         let leaves = self.roots.iter().map(|&root| self.steps[root].leaves).sum::<usize>();
+        if let Some(Summary { bits, peak_nodes, .. }) = &self.symbolic {
+            let (leaves, bits, nodes) =
+                (counted(leaves, "component"), counted(bits, "bit"), counted(peak_nodes, "node"));
+            return format!("held {leaves} of {bits} in all as decision diagrams, with {nodes} at the peak");
+        }
         format!(
             "composed {} by {} bisimulation, with {} of {} hidden; the largest group had {}",
             counted(leaves, "component"),

@@ -36,6 +36,19 @@ impl<'a> Reduced<'a> {
         Self { parts, view, pool, live, vectors, product, fault, literal }
     }
 
+    pub fn parts(&self) -> &Parts<'_> {
+        self.parts
+    }
+
+    /// Its steps include the loops that mark faults and valid end states.
+    pub fn product(&self) -> &Product {
+        &self.product
+    }
+
+    pub fn vectors(&self) -> &Vectors {
+        &self.vectors
+    }
+
     /// Whether it takes a search to tell that no step of the model fails.
     pub fn may_fail(&self) -> bool {
         self.fault.is_some()

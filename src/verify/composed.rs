@@ -5,14 +5,17 @@ use super::safety::Wanted;
 use crate::components::Watch;
 use crate::compose::{Congruence, Job, Reduced, View};
 use crate::diagnose::Claim;
-use crate::explore::Search;
-use crate::lts::{Labels, System};
+use crate::explore::{Counts, Search};
+use crate::lts::{Labels, Path, System};
+use crate::symbolic::Engine;
 use crate::{Error, Limits, Result, Stop};
 
 pub(super) struct Safety<'a> {
     /// It halts at a failed assertion if those are wanted.
     pub system: &'a dyn System,
     pub wanted: Wanted,
+    /// Every step of the system is `tau`.
+    pub is_unlabelled: bool,
     /// The search that takes no account of components.
     pub search: &'a (dyn Fn(&Limits) -> Result<Searched> + Sync),
 }
@@ -33,6 +36,14 @@ impl Job for Safety<'_> {
         View::of_none(labels, if self.wanted.deadlock { Congruence::Divbranching } else { Congruence::Branching })
     }
 
+    fn literal_view(&self, labels: &Labels) -> View {
+        if self.is_unlabelled {
+            View::of_none(labels, Congruence::Strong)
+        } else {
+            View::of_all(labels, Congruence::Strong)
+        }
+    }
+
     fn answer_literally(&self, _: &[usize], limits: &Limits) -> Result<Vec<Result<Searched, Stop>>> {
         Ok(vec![Ok((self.search)(limits)?)])
     }
@@ -44,7 +55,17 @@ impl Job for Safety<'_> {
         let counts = searched.as_ref().map_or(search.counts(), |searched| searched.counts);
         let lifted =
             searched.and_then(|found| Ok(found.path.map(|path| reduced.lift(&path, true, limits)).transpose()?));
-        let found = match lifted {
+        self.conclude(lifted, counts)
+    }
+
+    fn answer_symbolically(&self, _: usize, engine: &Engine<'_>, _: &Limits) -> Result<Searched> {
+        self.conclude(engine.find_deadlock(self.wanted.deadlock), engine.counts())
+    }
+}
+
+impl Safety<'_> {
+    fn conclude(&self, deadlock: Result<Option<Path>>, counts: Counts) -> Result<Searched> {
+        let found = match deadlock {
             Ok(path) => path.map(|path| (path, Claim::Deadlock)),
             Err(Error::Stopped(Stop::Fault(path))) => Some((*path, self.wanted.claim_of_fault())),
             Err(error) => return Err(error),

@@ -40,9 +40,14 @@ pub fn search(
         }
         _ => model.system(),
     };
-    let job =
-        Safety { system: &*system, wanted, search: &|limits| search_whole(model, wanted, coverage, options, limits) };
-    Ok(compose::solve(model, &job, options.strategy, &options.cache, limits)?.remove(0)?)
+    let job = Safety {
+        system: &*system,
+        wanted,
+        is_unlabelled: matches!(model.source(), Source::Promela(_)),
+        search: &|limits| search_whole(model, wanted, coverage, options, limits),
+    };
+    let strategy = if options.literal { options.strategy.literal() } else { options.strategy };
+    Ok(compose::solve(model, &job, strategy, &options.cache, limits)?.remove(0)?)
 }
 
 fn search_whole(

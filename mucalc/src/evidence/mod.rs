@@ -14,7 +14,7 @@ pub(crate) use search::{Traced, known_play, shortest_play};
 
 use crate::solver::game::{Game, Move, Mover};
 use crate::solver::{Error, Graph, Oracle, State};
-use crate::{Equations, Label, Message, Player, Property, Value};
+use crate::{Alphabet, Equations, Label, Message, Player, Property, Value};
 
 #[derive(Clone, Debug)]
 pub struct Evidence {
@@ -59,9 +59,9 @@ pub enum Moment {
 
 /// A play of the game. The first move is to the root.
 pub(crate) struct Play {
-    moves: Vec<Move>,
+    pub moves: Vec<Move>,
     /// The earlier move whose pair the last one returns to.
-    returns_to: Option<usize>,
+    pub returns_to: Option<usize>,
 }
 
 fn count_steps(moves: &[Move]) -> usize {
@@ -85,12 +85,12 @@ impl Play {
         Ok(Evidence {
             steps: self.moves.iter().filter_map(|next| Some((next.label?, next.state))).collect(),
             loop_start: self.returns_to.filter(|_| self.is_endless()).map(|start| count_steps(&self.moves[..=start])),
-            culprit: self.culprit(equations, graph, prover),
+            culprit: self.culprit(equations, graph.alphabet(), prover),
             proof: with_proof.then(|| self.proof(equations, graph, oracle, prover)).transpose()?,
         })
     }
 
-    fn culprit<S>(&self, equations: &mut Equations<'_>, graph: &dyn Graph<S>, prover: Player) -> Culprit {
+    pub fn culprit(&self, equations: &mut Equations<'_>, alphabet: &Alphabet, prover: Player) -> Culprit {
         let property = equations.property;
         let (mut origin, first) = equations.blame(self.moves[0].var);
         let mut values: IndexMap<_, _> = first.into_iter().collect();
@@ -99,7 +99,7 @@ impl Play {
             let (from, next) = (pair[0].var, pair[1]);
             let is_last = at + 2 == self.moves.len();
             if let Some(label) = next.label.filter(|_| is_last || !property.variables.is_empty()) {
-                let (modality, bound) = equations.blame_step(from, label, next.var, graph.alphabet());
+                let (modality, bound) = equations.blame_step(from, label, next.var, alphabet);
                 values.extend(bound);
                 (origin, moment) = (modality, Moment::Step);
             }

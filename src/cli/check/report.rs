@@ -93,7 +93,8 @@ pub fn outcome(
         outcome.verdict(verdict);
         entries.push(entry);
     }
-    let check::Visited { states, transitions } = checked.visited;
+    let (states, transitions) =
+        &Plan::exact(plans.0.iter().flatten(), checked.visited.states, checked.visited.transitions);
     outcome.line(format_args!("visited {} and {}", counted(states, "state"), counted(transitions, "transition")));
     for (plan, entry) in plans.0.iter().zip(&mut entries).filter_map(|(plan, entry)| Some((plan.as_ref()?, entry))) {
         outcome.plan(plan, plans.1);

@@ -1,6 +1,6 @@
 //! Every strategy against the literal system: its verdicts, and runs that show what they claim.
 
-mod networks;
+pub mod networks;
 
 use clap::ValueEnum;
 use fastrand::Rng;
@@ -23,10 +23,10 @@ use crate::promela::generated::{self, Construct, Constructs};
 use crate::verify::{self, Answer, Kind, Selection};
 use crate::{Limits, Strategy, explore};
 
-const DEADLOCK_FREE: &str = "[true*] <true> true";
+pub const DEADLOCK_FREE: &str = "[true*] <true> true";
 
 /// The finding, after a check that its evidence is a run of the model.
-fn finding(model: &Model, property: &Property, strategy: Strategy) -> Finding {
+pub fn finding(model: &Model, property: &Property, strategy: Strategy) -> Finding {
     let found = model.retrying(|| {
         let (system, wanted) = (model.system(), Wanted { witness: true, ..Wanted::default() });
         let checked =
@@ -38,7 +38,7 @@ fn finding(model: &Model, property: &Property, strategy: Strategy) -> Finding {
     found.unwrap()
 }
 
-fn assert_is_run(path: &Path, system: &dyn System) {
+pub fn assert_is_run(path: &Path, system: &dyn System) {
     assert!(path.to_run(system).is_some());
     if let Some(start) = path.loop_start {
         let first = start.checked_sub(1).map_or(system.initial(), |step| path.steps[step].1.clone());
@@ -46,14 +46,14 @@ fn assert_is_run(path: &Path, system: &dyn System) {
     }
 }
 
-fn ends_in_deadlock(path: &Path, system: &dyn System) -> bool {
+pub fn ends_in_deadlock(path: &Path, system: &dyn System) -> bool {
     let mut batch = Batch::new(system.width());
     let last = path.steps.last().map_or(system.initial(), |step| step.1.clone());
     system.stepper().successors(&last, &mut batch).is_ok() && batch.is_empty()
 }
 
 /// The LTS that has just this run.
-fn alone(path: &Path, system: &dyn System) -> Lts {
+pub fn alone(path: &Path, system: &dyn System) -> Lts {
     let (mut labels, count) = (Labels::default(), path.steps.len() as u32);
     let target = |step: u32| path.loop_start.filter(|_| step + 1 == count).map_or(step + 1, |start| start as u32);
     let steps = (0..).zip(&path.steps).map(|(at, step)| (at, labels.intern(system.labels().text(step.0)), target(at)));
@@ -61,16 +61,16 @@ fn alone(path: &Path, system: &dyn System) -> Lts {
     Lts::from_triples(labels, 0, count as usize + 1, triples)
 }
 
-fn holds_on(lts: &Lts, property: &Property) -> bool {
+pub fn holds_on(lts: &Lts, property: &Property) -> bool {
     check_lts(lts, &[property], Wanted::default(), &Limits::default()).unwrap().findings.remove(0).unwrap().holds
 }
 
-fn are_equivalent(left: &Lts, right: &Lts, equivalence: Equivalence) -> bool {
+pub fn are_equivalent(left: &Lts, right: &Lts, equivalence: Equivalence) -> bool {
     equiv::compare(left, right, Relation::Equivalence(equivalence), &Limits::default()).unwrap().is_none()
 }
 
 /// A random network and its LTS, unless that is large.
-fn small_network(rng: &mut Rng) -> Option<(Model, Lts)> {
+pub fn small_network(rng: &mut Rng) -> Option<(Model, Lts)> {
     let model = networks::model(rng);
     let lts = model.to_lts(&Limits::default().with_max_states(1500)).ok()?.into_owned();
     Some((model, lts))
@@ -84,7 +84,7 @@ fn networks_get_the_literal_verdict() {
         for formula in [any_formula(&mut rng), formulas::nearly_weak(&mut rng, 3, 0), invariant] {
             let property = parse(&formula);
             let expected = holds_on(&lts, &property);
-            for strategy in [Strategy::Compositional, Strategy::Auto] {
+            for strategy in [Strategy::Compositional, Strategy::Symbolic, Strategy::Auto] {
                 assert_eq!(finding(&model, &property, strategy).holds, expected, "{formula}");
             }
         }
@@ -170,11 +170,12 @@ fn promela_gets_the_literal_verdict() {
             continue;
         }
         for property in formulas.map(parse) {
-            let holds = [Strategy::OnTheFly, Strategy::Compositional].map(|how| finding(&model, &property, how).holds);
-            assert_eq!(holds[0], holds[1], "{text}");
+            let holds = [Strategy::OnTheFly, Strategy::Compositional, Strategy::Symbolic]
+                .map(|how| finding(&model, &property, how).holds);
+            assert_eq!([holds[0]; 3], holds, "{text}");
         }
         for kind in [Kind::Deadlock, Kind::Assertions] {
-            let holds = [Strategy::OnTheFly, Strategy::Compositional].map(|strategy| {
+            let holds = [Strategy::OnTheFly, Strategy::Compositional, Strategy::Symbolic].map(|strategy| {
                 let options = verify::Options { selection: Selection::Only(kind), strategy, ..Default::default() };
                 let mut report = verify::verify(&model, &options, &Limits::default()).unwrap();
                 composed += report.plans.len();
@@ -188,7 +189,7 @@ fn promela_gets_the_literal_verdict() {
                     Answer::Undecided(stop) => panic!("{stop}\n{text}"),
                 }
             });
-            assert_eq!(holds[0], holds[1], "{kind:?}\n{text}");
+            assert_eq!([holds[0]; 3], holds, "{kind:?}\n{text}");
         }
     }
     assert!(composed >= 10, "{composed}");

@@ -13,13 +13,15 @@ mod partition;
 #[cfg(test)]
 mod tests;
 
+use rustc_hash::FxHashMap;
+
 use super::Promela;
 use super::ir::*;
 use crate::lts::{State, StateId};
 use crate::network::Network;
 use crate::{Limits, Stop};
 use discover::{Discovery, Domain, Setback};
-use partition::{ComponentId, Partition};
+use partition::{ComponentId, Content, Partition};
 
 /// The label of a loop on each state from which a step fails. No event of a model looks like it.
 pub const FAULT: &str = "run_time_error";
@@ -50,7 +52,35 @@ pub struct Legend {
     components: Vec<(ComponentId, Domain)>,
 }
 
+/// The buffers of the first process outlive it in a network, though not in the model.
+pub struct Aliases {
+    /// The component of the first process, and its states in which that has been removed.
+    pub leaf: usize,
+    pub ended: Vec<StateId>,
+    /// For each component with a buffer, and each of its states, the first that is then the same to the model.
+    pub representatives: Vec<(usize, Vec<StateId>)>,
+}
+
 impl Legend {
+    pub fn aliases(&self) -> Option<Aliases> {
+        let (partition, mut state) = (&self.partition, self.partition.initial.clone());
+        let (state, globals) = (bytemuck::cast_slice_mut::<_, u8>(&mut state), partition.layout.frame(0));
+        let leaf = self.components.iter().position(|&(component, _)| component == partition.component(0))?;
+        let (mut ended, mut representatives) = (Vec::new(), Vec::new());
+        for (index, (component, values)) in self.components.iter().enumerate() {
+            let is_buffer = |&atom: &u32| matches!(partition.atoms[atom as usize].content, Content::Buffer(_));
+            let has_buffer = partition.members(*component).iter().any(is_buffer);
+            let (mut first, mut firsts) = (FxHashMap::default(), Vec::new());
+            for (id, value) in (0..).zip(values).filter(|_| has_buffer || index == leaf) {
+                partition.write(state, *component, value);
+                ended.extend((index == leaf && partition.layout.location(state, 0) == 0).then_some(id));
+                firsts.extend(has_buffer.then(|| *first.entry(state[..globals].to_vec()).or_insert(id)));
+            }
+            representatives.extend((first.len() < firsts.len()).then_some((index, firsts)));
+        }
+        (!representatives.is_empty()).then_some(Aliases { leaf, ended, representatives })
+    }
+
     /// The state of the literal system in which the components have these states.
     pub fn state(&self, locals: &[StateId]) -> State {
         let mut state = self.partition.initial.clone();

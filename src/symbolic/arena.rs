@@ -1,0 +1,207 @@
+//! Concrete paths and cycles through pairs of a place and a state.
+//!
+//! A place is a variable of the equations. A search of the plain system has one place.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::diagram::{Direction, Point, Set};
+use super::space::{Space, Steps};
+use crate::Stop;
+
+/// A path that need not be a shortest one is sought breadth first up to this length, and then by chaining.
+const BREADTH_FIRST_ROUNDS: usize = 48;
+
+/// A set of states for each place.
+pub type Family = Vec<Set>;
+
+/// From one place to another, in the same state or by one of some steps.
+#[derive(Clone)]
+pub struct Link {
+    pub from: usize,
+    pub to: usize,
+    pub steps: Option<Rc<Steps>>,
+}
+
+/// A pair on a path, and the steps of which one has led to it.
+#[derive(Clone)]
+pub struct Visit {
+    pub place: usize,
+    pub state: Point,
+    pub by: Option<Rc<Steps>>,
+}
+
+#[derive(Clone)]
+pub struct Arena<'a> {
+    pub space: &'a Space<'a>,
+    /// The pairs that a path may visit. Every family that is passed in must lie within these.
+    pub within: Family,
+    pub links: Vec<Link>,
+}
+
+/// What a place had after it grew, and the link that led from its new states into an older set.
+struct Growth<'a> {
+    states: Set,
+    cause: Option<(&'a Link, Set)>,
+}
+
+impl<'a> Arena<'a> {
+    /// The plain system.
+    pub fn of_system(space: &'a Space<'a>) -> Result<Self, Stop> {
+        let links = vec![Link { from: 0, to: 0, steps: Some(space.all_steps()?) }];
+        Ok(Self { space, within: vec![space.reachable.clone()], links })
+    }
+
+    pub fn nothing(&self) -> Family {
+        vec![self.space.dd.empty(); self.within.len()]
+    }
+
+    pub fn has(&self, family: &Family, visit: &Visit) -> bool {
+        self.space.dd.contains(&family[visit.place], &visit.state)
+    }
+
+    fn across(&self, direction: Direction, link: &Link, set: &Set, care: &Set) -> Result<Set, Stop> {
+        match &link.steps {
+            Some(steps) => self.space.dd.step(direction, set, &steps.union, care),
+            None => self.space.dd.and(set, care),
+        }
+    }
+
+    /// The pairs from which some path leads into `goal`.
+    pub fn leading_to(&self, mut goal: Family) -> Result<Family, Stop> {
+        let dd = self.space.dd;
+        let mut incoming = vec![Vec::new(); goal.len()];
+        self.links.iter().for_each(|link| incoming[link.to].push(link));
+        let mut grown = BTreeSet::from_iter((0..goal.len()).filter(|&place| !dd.is_empty(&goal[place])));
+        while let Some(place) = grown.pop_last() {
+            for link in &incoming[place] {
+                let care = &self.within[link.from];
+                let states = match &link.steps {
+                    Some(steps) if link.from == place => {
+                        dd.closure(Direction::Backward, &goal[place], &steps.union, care)?
+                    }
+                    _ => dd.or(&goal[link.from], &self.across(Direction::Backward, link, &goal[place], care)?)?,
+                };
+                if states != goal[link.from] {
+                    goal[link.from] = states;
+                    grown.insert(link.from);
+                }
+            }
+        }
+        Ok(goal)
+    }
+
+    /// The `anchors` from which some path passes anchors for ever.
+    pub fn recurring(&self, mut anchors: Family) -> Result<Family, Stop> {
+        loop {
+            let (leading, mut kept) = (self.leading_to(anchors.clone())?, self.nothing());
+            for link in &self.links {
+                let before = self.across(Direction::Backward, link, &leading[link.to], &anchors[link.from])?;
+                kept[link.from] = self.space.dd.or(&kept[link.from], &before)?;
+            }
+            if kept == anchors {
+                return Ok(anchors);
+            }
+            anchors = kept;
+        }
+    }
+
+    /// Follows `link` from `state` into `goal`, if it leads there.
+    fn take(&self, link: &Link, state: &Point, goal: &Set) -> Result<Option<Visit>, Stop> {
+        let Space { dd, encoding, .. } = self.space;
+        let next = self.across(Direction::Forward, link, &encoding.singleton(dd, state)?, goal)?;
+        Ok((!dd.is_empty(&next)).then(|| Visit { place: link.to, state: dd.pick(&next), by: link.steps.clone() }))
+    }
+
+    /// Extends `path` into `goal`, which it must be able to reach. Only steps count towards the length.
+    pub fn extend(&self, path: &mut Vec<Visit>, goal: &Family, shortest: bool) -> Result<(), Stop> {
+        let mut at = path.last().expect("a path has a start").clone();
+        let history = self.grow(goal, &at, shortest)?;
+        loop {
+            let own = &history[at.place];
+            let first = own.partition_point(|growth| !self.space.dd.contains(&growth.states, &at.state));
+            let Some((link, older)) = &own[first].cause else { return Ok(()) };
+            at = self.take(link, &at.state, older)?.expect("the state came from this link");
+            path.push(at.clone());
+        }
+    }
+
+    /// Grows `goal` backwards until it has `start`, and gives the history of each place.
+    fn grow(&self, goal: &Family, start: &Visit, shortest: bool) -> Result<Vec<Vec<Growth<'_>>>, Stop> {
+        let dd = self.space.dd;
+        let mut history =
+            Vec::from_iter(goal.iter().map(|states| vec![Growth { states: states.clone(), cause: None }]));
+        let mut now = goal.clone();
+        let mut add = |now: &mut Family, link, older: Set, found: &Set| {
+            let &Link { from, .. } = link;
+            let states = dd.or(&now[from], found)?;
+            let has_grown = states != now[from];
+            if has_grown {
+                now[from] = states.clone();
+                history[from].push(Growth { states, cause: Some((link, older)) });
+            }
+            Ok::<_, Stop>(has_grown)
+        };
+        let mut before = self.nothing();
+        for round in 0.. {
+            let mut has_grown = true;
+            while std::mem::take(&mut has_grown) {
+                for link in self.links.iter().rev().filter(|link| link.steps.is_none()) {
+                    let older = now[link.to].clone();
+                    has_grown |= add(&mut now, link, older.clone(), &dd.and(&older, &self.within[link.from])?)?;
+                }
+            }
+            if self.has(&now, start) {
+                break;
+            }
+            assert!(now != before, "the goal can be reached");
+            let last = std::mem::replace(&mut before, now.clone());
+            for link in self.links.iter().filter(|link| before[link.to] != last[link.to]) {
+                let (Some(steps), care) = (&link.steps, &self.within[link.from]) else { continue };
+                if shortest || round < BREADTH_FIRST_ROUNDS {
+                    let found = self.across(Direction::Backward, link, &before[link.to], care)?;
+                    add(&mut now, link, before[link.to].clone(), &found)?;
+                    continue;
+                }
+                for relation in steps.union.relations().rev().chain(steps.union.relations()) {
+                    let older = now[link.to].clone();
+                    let found = dd.image(Direction::Backward, &older, relation, care)?;
+                    if add(&mut now, link, older, &found)? && self.has(&now, start) {
+                        break;
+                    }
+                }
+            }
+        }
+        Ok(history)
+    }
+
+    /// Takes one link from the end of `path` into `family`, if there is one.
+    fn enter(&self, path: &mut Vec<Visit>, family: &Family) -> Result<bool, Stop> {
+        let last = path.last().expect("a path has a start");
+        for link in self.links.iter().filter(|link| link.from == last.place) {
+            if let Some(next) = self.take(link, &last.state, &family[link.to])? {
+                path.push(next);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Extends a path that ends in the [recurring](Self::recurring) `anchors` to a lasso through one of them.
+    /// Gives the index of the visit that it returns to.
+    pub fn close(&self, path: &mut Vec<Visit>, anchors: &Family) -> Result<usize, Stop> {
+        let Space { dd, encoding, .. } = self.space;
+        let leading = self.leading_to(anchors.clone())?;
+        loop {
+            let (start, mut home) = (path.len() - 1, self.nothing());
+            home[path[start].place] = encoding.singleton(dd, &path[start].state)?;
+            if self.enter(path, &home)? || self.enter(path, &self.leading_to(home.clone())?)? {
+                self.extend(path, &home, false)?;
+                return Ok(start);
+            }
+            // No path comes back to this anchor, so the next one lies in a later strongly connected component.
+            assert!(self.enter(path, &leading)?, "a recurring anchor has a successor");
+            self.extend(path, anchors, false)?;
+        }
+    }
+}

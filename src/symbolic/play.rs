@@ -1,0 +1,88 @@
+//! The prover's play, by the same rules as the explicit solver's: it follows the prover's choices, and the operand
+//! that carries the formula on where the opponent's others are side conditions.
+
+use std::collections::BTreeSet;
+
+use mucalc::Player;
+
+use super::arena::{Arena, Family, Link, Visit};
+use super::fixpoint::{Game, Solution};
+use crate::Stop;
+
+pub struct Play {
+    /// The first is the root, in the initial state.
+    pub visits: Vec<Visit>,
+    /// The earlier visit that the last one repeats.
+    pub returns_to: Option<usize>,
+}
+
+impl Play {
+    /// The number of steps, unless they go on for ever.
+    pub fn length(&self) -> Option<usize> {
+        let steps = |visits: &[Visit]| visits.iter().filter(|visit| visit.by.is_some()).count();
+        self.returns_to.is_none_or(|start| steps(&self.visits[start + 1..]) == 0).then(|| steps(&self.visits))
+    }
+}
+
+/// A play from `root`, which `prover` must win. It is finite if it can be.
+pub fn play(
+    game: &Game<'_>,
+    solution: &Solution<'_>,
+    root: usize,
+    prover: Player,
+    shortest: bool,
+) -> Result<Play, Stop> {
+    let (space, vars) = (game.space, 0..game.rules.len());
+    let within = vars.map(|var| solution.won(var, prover)).collect::<Result<_, _>>()?;
+    let mut arena = Arena { space, within, links: Vec::new() };
+    let mut ends = arena.nothing();
+    for (from, rule) in game.rules.iter().enumerate() {
+        let here = |&to: &usize| Link { from, to, steps: None };
+        match rule {
+            Some(rule) if rule.owner == prover => {
+                arena.links.extend(rule.here.iter().map(here));
+                let steps = game.steps[from].iter().cloned();
+                arena.links.extend(steps.map(|(to, steps)| Link { from, to, steps: Some(steps) }));
+            }
+            Some(rule) if let Some(principal) = &rule.principal => arena.links.push(here(principal)),
+            _ => ends[from] = arena.within[from].clone(),
+        }
+    }
+    let mut visits = vec![Visit { place: root, state: space.initial.clone(), by: None }];
+    // An unguarded fixpoint loops without a step. That is a finite trace, so it competes with the other ends.
+    let mut still = arena.clone();
+    still.links.retain(|link| link.steps.is_none());
+    for (looping, plain_ends) in [(&still, &ends), (&arena, &arena.nothing())] {
+        let (loops, mut goal) = (loops(game, looping, prover)?, plain_ends.clone());
+        for (_, anchors) in &loops {
+            goal = goal.iter().zip(anchors).map(|(a, b)| space.dd.or(a, b)).collect::<Result<_, _>>()?;
+        }
+        if arena.has(&arena.leading_to(goal.clone())?, &visits[0]) {
+            arena.extend(&mut visits, &goal, shortest && std::ptr::eq(looping, &still))?;
+            let last = visits.last().expect("a play has a start");
+            let reached = loops.iter().find(|(_, anchors)| arena.has(anchors, last));
+            let returns_to = reached.map(|(inner, anchors)| inner.close(&mut visits, anchors)).transpose()?;
+            return Ok(Play { visits, returns_to });
+        }
+    }
+    unreachable!("a winning strategy has a play")
+}
+
+/// For each rank that `prover` wins by, the arena inside it, and the pairs of that rank which can recur there.
+fn loops<'a>(game: &Game<'_>, arena: &Arena<'a>, prover: Player) -> Result<Vec<(Arena<'a>, Family)>, Stop> {
+    let ranks = game.rules.iter().flatten().map(|rule| rule.rank);
+    let tops = BTreeSet::from_iter(ranks.filter(|rank| rank.winner() == Some(prover)));
+    let of_rank = |top| {
+        let (mut inner, mut anchors) = (arena.clone(), arena.nothing());
+        for (var, rule) in game.rules.iter().enumerate() {
+            match rule {
+                Some(rule) if rule.rank == top => anchors[var] = arena.within[var].clone(),
+                Some(rule) if rule.rank > top => {}
+                _ => inner.within[var] = arena.space.dd.empty(),
+            }
+        }
+        let anchors = inner.recurring(anchors)?;
+        Ok((inner, anchors))
+    };
+    tops.into_iter().map(of_rank).collect()
+}
