@@ -52,12 +52,12 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let model = args.abstraction.load(&args.model_options, &args.model, session, &mut outcome)?;
     let flat = if strategy.is_symbolic() { Err(model.into()) } else { model.into_flat() };
     let Solved { answer: lts, plan } = match flat {
-            Ok(lts) => Solved { answer: lts, plan: None },
-            Err(model) => {
-                let model = session.exhibit(*model);
-                attempt(&model, || compose::equivalent_lts(&model, relation, strategy, &session.limits))?
-            }
-        };
+        Ok(lts) => Solved { answer: lts, plan: None },
+        Err(model) => {
+            let model = session.exhibit(*model);
+            attempt(&model, || compose::equivalent_lts(&model, relation, strategy, &session.limits))?
+        }
+    };
     let before = (lts.state_count(), lts.transition_count());
     session.limits.check_states(before.0 as u64)?;
     let start = Instant::now();

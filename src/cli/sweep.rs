@@ -16,6 +16,7 @@ use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, Verdict, note}
 use crate::check::Wanted;
 use crate::compose::Cache;
 use crate::model::Model;
+use crate::symbolic::Count;
 use crate::{Diagnostic, Error, Limits, Stop, files};
 use range::MAX_INSTANCES;
 use table::{Row, Table, describe};
@@ -126,13 +127,13 @@ fn measure(args: &Args, parameters: Instance, cache: &Arc<Cache>, limits: &Limit
             return Err(diagnostic.into());
         }
     };
-    let count = |key| outcome.fields.get(key).and_then(serde_json::Value::as_u64).unwrap_or(0);
+    let count = |key| outcome.fields.get(key).and_then(Count::from_json).unwrap_or_default();
     let row = Row {
         parameters,
         verdict: outcome.verdict.unwrap_or(Verdict::Holds),
         states: count("states"),
         transitions: count("transitions"),
-        largest_states: limits.visited_states().max(count("states")),
+        largest_states: count("states").max(limits.visited_states().into()),
         seconds: limits.elapsed().as_secs_f64(),
         memory_bytes: limits.peak_memory() as u64,
         reason: outcome.fields.get("reason").and_then(serde_json::Value::as_str).map(str::to_owned),

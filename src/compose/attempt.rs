@@ -34,6 +34,15 @@ impl<'a, J: Job> Attempt<'a, J> {
 
     /// Composes and searches in turn, with about the same work for each, until a search ends.
     pub fn run(&mut self, means: Means<'_>) -> Result<Solved<J::Answer>> {
+        self.run_beside(means, || Ok(None))
+    }
+
+    /// As [`Self::run`]. Each time that composition has stalled and the search has failed, `other` has a turn.
+    pub fn run_beside(
+        &mut self,
+        means: Means<'_>,
+        mut other: impl FnMut() -> Result<Option<Solved<J::Answer>>>,
+    ) -> Result<Solved<J::Answer>> {
         self.planner.start(u64::MAX, means)?;
         let mut idle_rounds = 0;
         loop {
@@ -41,6 +50,9 @@ impl<'a, J: Job> Attempt<'a, J> {
             self.planner.advance(means)?;
             idle_rounds = if self.planner.pool.live_count < before { 0 } else { MAX_IDLE_ROUNDS.min(idle_rounds + 1) };
             if let Some(solved) = self.try_search(1 << idle_rounds, means)? {
+                return Ok(solved);
+            }
+            if let Some(solved) = other()? {
                 return Ok(solved);
             }
             let (start, mut allowed) = (means.meter.spent(), self.planner.budget * INTERFACE_SHARE);

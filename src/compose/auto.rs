@@ -1,13 +1,14 @@
-//! The `auto` strategy: a plain search, and composition beside it on a small share of the time.
+//! The `auto` strategy: a plain search, and composition and decision diagrams beside it on a small share of the time.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::attempt::Attempt;
+use super::diagrams::with_composition;
 use super::planner::Means;
 use super::shape::Meter;
-use super::{Answers, Cache, Job, Solved, compose, search};
+use super::{Answers, Cache, Job, Solved, search};
 use crate::components::{Components, Parts};
 use crate::model::{Model, Source};
 use crate::{Error, Limits, Result, Stop};
@@ -25,6 +26,8 @@ const SPLIT_TIME: Duration = Duration::from_millis(60);
 const SPLIT_TIME_PER_PROCESS: Duration = Duration::from_millis(1);
 /// A search that ends sooner than this is left alone.
 const GRACE: Duration = Duration::from_millis(15);
+/// The same for a job that only diagrams can speed up.
+const LITERAL_GRACE: Duration = Duration::from_secs(1);
 /// Composition gets the first share of one core's time, and the second once the search has proved to be long.
 const SHARES: [f64; 2] = [0.1, 0.35];
 const SHORT_SEARCH: Duration = Duration::from_secs(8);
@@ -41,7 +44,8 @@ pub fn solve<J: Job>(model: &Model, job: &J, cache: &Cache, limits: &Limits) -> 
             (system.snapshot(&system.initial()).participants.len() as u64, false)
         }
     };
-    let is_many = components >= MANY_COMPONENTS;
+    let is_many = components >= MANY_COMPONENTS && job.may_reduce();
+    let is_network = is_network && job.may_reduce();
     let mut answers = Vec::from_iter(all.iter().map(|_| Err(Stop::Budget)));
     let mut split = None;
     if is_network && !is_many {
@@ -83,7 +87,7 @@ pub fn solve<J: Job>(model: &Model, job: &J, cache: &Cache, limits: &Limits) -> 
         && let Ok(Components::Parts(parts)) = model.components(job.watch(), limits)
     {
         for question in starved {
-            if let Ok(solved) = compose(job, question, &parts, cache, limits)? {
+            if let Ok(solved) = super::or_limit(with_composition(job, question, &parts, cache, limits))? {
                 answers[question] = Ok(solved);
             }
         }
@@ -138,8 +142,7 @@ impl<J: Job> Rival<'_, J> {
         };
         let mut solved = Vec::new();
         for &question in self.open {
-            let means = Means { cache: self.cache, meter: &Meter::new(u64::MAX), limits };
-            match conclusive(self.job, Attempt::new(self.job, question, parts).run(means))? {
+            match conclusive(self.job, with_composition(self.job, question, parts, self.cache, limits))? {
                 Some(answer) => solved.push(answer),
                 None => break,
             }
@@ -157,7 +160,10 @@ fn race<J: Job>(
     let Ok(thread) = rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(STACK_SIZE).build() else {
         return plain(rival.open, limits);
     };
-    let (pace, won) = (Arc::new(Pace::new(rival.is_many)), Arc::new(AtomicBool::new(false)));
+    let (pace, won) = (
+        Arc::new(Pace::new(rival.is_many, if rival.job.may_reduce() { GRACE } else { LITERAL_GRACE })),
+        Arc::new(AtomicBool::new(false)),
+    );
     let mut composed = Ok(Vec::new());
     let searched = thread.in_place_scope(|scope| {
         scope.spawn(|_| {
@@ -193,6 +199,7 @@ fn race<J: Job>(
 struct Pace {
     start: Instant,
     is_many: bool,
+    grace: Duration,
     state: Mutex<PaceState>,
     ended: Condvar,
 }
@@ -205,8 +212,8 @@ struct PaceState {
 }
 
 impl Pace {
-    fn new(is_many: bool) -> Self {
-        Self { start: Instant::now(), is_many, state: Mutex::default(), ended: Condvar::new() }
+    fn new(is_many: bool, grace: Duration) -> Self {
+        Self { start: Instant::now(), is_many, grace, state: Mutex::default(), ended: Condvar::new() }
     }
 
     /// Tells whether the thread may go on.
@@ -214,7 +221,7 @@ impl Pace {
         let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         let now = self.start.elapsed();
         let share = SHARES[usize::from(self.is_many || now > SHORT_SEARCH)];
-        let turn = now.saturating_sub(state.rested).div_f64(share).max(GRACE);
+        let turn = now.saturating_sub(state.rested).div_f64(share).max(self.grace);
         // Resting for a while each time keeps the switches of thread few.
         let rest = if turn > now { (turn - now).max(GRACE) } else { Duration::ZERO };
         let waited = self.ended.wait_timeout_while(state, rest, |state| !state.is_over && !rest.is_zero());

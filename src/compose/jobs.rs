@@ -194,10 +194,10 @@ impl From<Counts> for Census {
 }
 
 pub fn census(model: &Model, strategy: Strategy, limits: &Limits) -> Result<Solved<Census>> {
-    Ok(solve(model, &Counting(&*model.system()), strategy.literal(), &Cache::default(), limits)?.remove(0)?)
+    let strategy = if strategy == Strategy::Auto { strategy } else { strategy.literal() };
+    Ok(solve(model, &Counting(&*model.system()), strategy, &Cache::default(), limits)?.remove(0)?)
 }
 
-/// Only a literal strategy may run this job.
 struct Counting<'a>(&'a dyn System);
 
 impl Job for Counting<'_> {
@@ -205,6 +205,10 @@ impl Job for Counting<'_> {
 
     fn system(&self) -> &dyn System {
         self.0
+    }
+
+    fn may_reduce(&self) -> bool {
+        false
     }
 
     fn view(&self, _: usize, labels: &Labels) -> View {

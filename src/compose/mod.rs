@@ -49,6 +49,11 @@ pub trait Job: Sync {
         Watch { assertions: false, end_states: false }
     }
 
+    /// Whether a smaller, equivalent system gives the same answer.
+    fn may_reduce(&self) -> bool {
+        true
+    }
+
     /// Whether a search can end in a pass before it has seen every state.
     fn can_pass_early(&self) -> bool {
         false

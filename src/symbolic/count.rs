@@ -17,6 +17,16 @@ impl Count {
         u64::try_from(&self.0).unwrap_or(u64::MAX)
     }
 
+    /// The nearest finite number.
+    pub fn to_f64(&self) -> f64 {
+        self.0.to_f64().value().min(f64::MAX)
+    }
+
+    /// The count that was serialised as `value`.
+    pub fn from_json(value: &serde_json::Value) -> Option<Self> {
+        value.as_u64().map(Self::from).or_else(|| Some(Self(value.get(KEY)?.as_str()?.parse().ok()?)))
+    }
+
     /// Turns the large counts in compact JSON into plain integers. No string is touched, since its quotes are escaped.
     pub fn unwrap_in(json: &str) -> String {
         let opening = format!("{{\"{KEY}\":\"");

@@ -1,10 +1,12 @@
 //! The order of the components in a diagram, which keeps those that interact close together.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 
-use crate::network::Vectors;
+use crate::lts::Lts;
+use crate::network::{Part, Vectors};
 
 /// A vector with more parts than this says nothing about who is near whom.
 const MAX_PARTS: usize = 16;
@@ -18,7 +20,7 @@ struct Graph {
 }
 
 /// The components, from the root of the diagram down. `bits` has the width of each.
-pub fn order(bits: &[u32], vectors: &Vectors) -> Vec<usize> {
+pub fn order(leaves: &[Arc<Lts>], bits: &[u32], vectors: &Vectors) -> Vec<usize> {
     let graph = Graph::new(bits, vectors);
     let starts = [(0..bits.len()).collect(), graph.depth_first()];
     let forced = starts.clone().map(|start| graph.force(start));
@@ -30,7 +32,15 @@ pub fn order(bits: &[u32], vectors: &Vectors) -> Vec<usize> {
     // Saturation does most of its work at the top level of each relation, and nodes are cheaper further down.
     let (above, below) =
         graph.spans(&best).fold((0, 0), |sums, (top, end)| (sums.0 + top, sums.1 + bits.len() - 1 - end));
-    if below > above {
+    // Where that is no guide, the first steps go to the bottom. What they start then climbs over saturated nodes.
+    let (places, is_ready) = (places(&best), |part: &Part| {
+        let leaf = &leaves[part.component as usize];
+        !leaf.edges_with(leaf.initial(), part.label).is_empty()
+    });
+    let first = vectors.iter().filter(|vector| vector.parts.iter().all(is_ready)).flat_map(|vector| vector.parts);
+    let height = first.map(|part| bits.len() as i64 - 1 - 2 * places[part.component as usize] as i64).sum::<i64>();
+    let is_upside_down = if above.abs_diff(below) > (above + below) / 8 { below > above } else { height > 0 };
+    if is_upside_down {
         best.reverse();
     }
     best

@@ -29,7 +29,7 @@ impl Encoding {
     pub fn new(leaves: &[Arc<Lts>], vectors: &Vectors) -> Self {
         let widths = Vec::from_iter(leaves.iter().map(|leaf| width(leaf.state_count())));
         let (mut ranges, mut bits) = (vec![0..0; leaves.len()], 0);
-        for leaf in super::order::order(&widths, vectors) {
+        for leaf in super::order::order(leaves, &widths, vectors) {
             ranges[leaf] = bits..bits + widths[leaf];
             bits += widths[leaf];
         }

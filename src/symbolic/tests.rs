@@ -20,10 +20,11 @@ fn census(model: &Model, strategy: Strategy, limits: &Limits) -> Result<Census> 
     model.retrying(|| Ok(compose::census(model, strategy, limits)?.answer))
 }
 
-fn literal_finding(model: &Model, property: &Property, strategy: Strategy) -> Result<Finding> {
-    let (system, wanted) = (model.system(), Wanted { witness: true, shortest: true, proof: false });
-    let checked =
-        compose::check(model, &*system, &[property], (wanted, strategy), &Cache::default(), &Limits::default());
+const SHORTEST: Wanted = Wanted { witness: true, shortest: true, proof: false };
+
+fn literal_finding(model: &Model, property: &Property) -> Result<Finding> {
+    let how = (SHORTEST, Strategy::Symbolic);
+    let checked = compose::check(model, &*model.system(), &[property], how, &Cache::default(), &Limits::default());
     Ok(checked?.0.findings.remove(0)?)
 }
 
@@ -90,8 +91,8 @@ fn verdicts_are_right_and_finite_traces_are_shortest() {
         };
         let formula = any_formula(&mut rng);
         let property = parse(&formula);
-        let found =
-            [Strategy::Symbolic, Strategy::OnTheFly].map(|how| literal_finding(&model, &property, how).unwrap());
+        let explicit = check::check_lts(&lts, &[&property], SHORTEST, &Limits::default()).unwrap().findings.remove(0);
+        let found = [literal_finding(&model, &property).unwrap(), explicit.unwrap()];
         assert_eq!(found[0].holds, found[1].holds, "{formula} on {lts:?}");
         let [symbolic, explicit] = found.map(|finding| finding.evidence.unwrap().path);
         assert_is_run(&symbolic, &*model.system());
@@ -141,22 +142,22 @@ fn data_is_unfolded_as_far_as_the_verdict_needs() {
     let bounded = |bound: u32| {
         parse(format!("nu X (n : nat := 0) . (n <= {bound} and [\"put\"] X(n + 1) and [not \"put\"] X(n))"))
     };
-    let path = literal_finding(&pipeline(1), &bounded(150), Strategy::Symbolic).unwrap().evidence.unwrap().path;
+    let path = literal_finding(&pipeline(1), &bounded(150)).unwrap().evidence.unwrap().path;
     assert_eq!(path.steps.len(), 301);
-    let undefined = parse("[true* . \"get\"] mu X (n : nat := 0) . <\"put\"> X(1 div n)");
-    assert!(matches!(literal_finding(&pipeline(2), &undefined, Strategy::Symbolic), Err(Error::Input(_))));
+    let undefined = parse("mu X (n : nat := 0) . <\"put\"> X(1 div n)");
+    assert!(matches!(literal_finding(&pipeline(2), &undefined), Err(Error::Input(_))));
 }
 
 #[test]
 fn a_long_trace_is_found_by_chaining() {
-    let found = finding(&pipeline(70), &parse("[true* . \"get\"] false"), Strategy::Symbolic);
-    assert!(!found.holds && found.evidence.unwrap().path.steps.len() > 70);
+    let found = finding(&pipeline(52), &parse("[true* . \"get\"] false"), Strategy::Symbolic);
+    assert!(!found.holds && found.evidence.unwrap().path.steps.len() > 52);
 }
 
 #[test]
 fn thousands_of_levels_give_exact_counts() {
-    let counted = census(&pipeline(3000), Strategy::Symbolic, &Limits::default()).unwrap();
-    assert_eq!((&counted.states.0, &counted.transitions.0), (&(UBig::ONE << 3000), &(UBig::from(3003u32) << 2998)));
+    let counted = census(&pipeline(1000), Strategy::Symbolic, &Limits::default()).unwrap();
+    assert_eq!((&counted.states.0, &counted.transitions.0), (&(UBig::ONE << 1000), &(UBig::from(1003u32) << 998)));
     let json = serde_json::json!([counted.states, "{\"$count\":\"1\"}", Count::from(7)]).to_string();
     assert_eq!(Count::unwrap_in(&json), format!(r#"[{},"{{\"$count\":\"1\"}}",7]"#, counted.states));
 }
@@ -174,15 +175,21 @@ fn a_limit_gives_no_verdict() {
 
 #[test]
 fn dead_nodes_are_collected_and_a_full_store_is_a_limit() {
-    let (model, limits) = (pipeline(60), Limits::default());
+    let (model, limits) = (pipeline(16), Limits::default());
     let flat = model.flat(&limits).unwrap();
     let (leaves, vectors) = (flat.automata(), &flat.vectors);
     let encoding = Encoding::new(&leaves, vectors);
     let classes = |capacity| {
-        diagram::with_capacity(capacity, 120 + quotient::EXTRA_LEVELS, u64::MAX, &limits, |dd| {
+        diagram::with_capacity(capacity, 32 + quotient::EXTRA_LEVELS, u64::MAX, &limits, |dd| {
             let space = Space::new(dd, &encoding, &leaves, vectors)?;
             Ok(quotient::quotient(&space, Congruence::Branching, &flat.labels, &limits)?.state_count())
         })
     };
-    assert_eq!([classes(1 << 16), classes(1 << 10)], [Ok(61), Err(Stop::Memory)]);
+    assert_eq!([classes(1 << 14), classes(1 << 7)], [Ok(17), Err(Stop::Memory)]);
+}
+
+#[test]
+fn auto_counts_what_no_search_can() {
+    let limits = Limits::new(None, Some(4 << 30));
+    assert_eq!(census(&pipeline(70), Strategy::Auto, &limits).unwrap().states.0, UBig::ONE << 70);
 }

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 
 use crate::cli::Verdict;
+use crate::symbolic::Count;
 
 const MARKS: [(Verdict, Mark); 3] =
     [(Verdict::Holds, Mark::Dot), (Verdict::Violated, Mark::Cross), (Verdict::Inconclusive, Mark::Ring)];
@@ -18,9 +19,9 @@ pub struct Row {
     #[serde(serialize_with = "as_object")]
     pub parameters: IndexMap<String, i64>,
     pub verdict: Verdict,
-    pub states: u64,
-    pub transitions: u64,
-    pub largest_states: u64,
+    pub states: Count,
+    pub transitions: Count,
+    pub largest_states: Count,
     pub seconds: f64,
     pub memory_bytes: u64,
     /// The limit that was reached.
@@ -49,7 +50,7 @@ impl Table {
         let row = |row: &Row| {
             let mut cells = Vec::from_iter(row.parameters.values().map(i64::to_string));
             cells.push(row.verdict.to_string());
-            cells.extend([row.states, row.transitions, row.largest_states].map(|count| count.to_string()));
+            cells.extend([&row.states, &row.transitions, &row.largest_states].map(|count| count.to_string()));
             cells.extend([
                 format!("{:.3}", row.seconds),
                 memory(row.memory_bytes),
@@ -73,7 +74,7 @@ impl Table {
     pub fn plots(&self) -> Plots {
         let mut series = IndexMap::<_, Vec<_>>::new();
         for row in &self.0 {
-            let heights = vec![row.largest_states as f64, row.seconds, row.memory_bytes as f64 / f64::from(1 << 20)];
+            let heights = vec![row.largest_states.to_f64(), row.seconds, row.memory_bytes as f64 / f64::from(1 << 20)];
             let (_, mark) = MARKS.into_iter().find(|entry| entry.0 == row.verdict).expect("each verdict has a mark");
             let point = Point { x: row.parameters[0] as f64, heights, mark };
             series.entry(describe(row.parameters.iter().skip(1))).or_default().push(point);
