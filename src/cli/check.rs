@@ -150,7 +150,8 @@ pub(super) fn decide(
     })?;
     report::warn_of_unmatched_patterns(&*system, &named, &checked);
     let mut outcome = report::outcome(model, &*system, &named, &checked, (&plans, search.plan));
-    let (states, _) = compose::Plan::exact(plans.iter().flatten(), checked.visited.states, checked.visited.transitions);
-    outcome.field("largest_states", states.max(limits.visited_states().into()));
+    // Diagrams build no LTS, however many states they hold.
+    let is_symbolic = plans.iter().flatten().any(|plan| plan.symbolic.is_some());
+    outcome.field("largest_states", limits.visited_states().max(if is_symbolic { 0 } else { checked.visited.states }));
     Ok((outcome, checked))
 }

@@ -77,9 +77,8 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let size =
         |(states, transitions)| format!("{} and {}", counted(states, "state"), counted(transitions, "transition"));
     outcome.field("equivalence", equivalence.to_string()).field("states", after.0).field("transitions", after.1);
-    let held = plan.iter().filter_map(|plan| Some(plan.symbolic.as_ref()?.states.clone()));
     outcome
-        .field("largest_states", held.chain([session.limits.visited_states().max(after.0 as u64).into()]).max())
+        .field("largest_states", session.limits.visited_states().max(after.0 as u64))
         .field("reduce_seconds", seconds);
     outcome.line(format_args!("{equivalence}: {}, from {}", size(after), size(before)));
     plan.iter().for_each(|plan| _ = outcome.plan(plan, args.search.plan));

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, Verdict, warn};
-use crate::diagnose::{Action, Counterexample, counted};
 use crate::compose::Plan;
+use crate::diagnose::{Action, Counterexample, counted};
 use crate::explore::Counts;
 use crate::model::{Format, LoadOptions, Model};
 use crate::symbolic::Count;
