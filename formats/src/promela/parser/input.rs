@@ -130,7 +130,8 @@ impl<'a> Input<'a> {
         };
         let from_macro = token.kind != Kind::End && self.shared.sources.text(token.origin) != token.text;
         let help = from_macro.then(|| format!("`{}` comes from the macro that is called here", token.text));
-        Diagnostic { help, ..self.diagnostic(token.origin, message) }
+        let diagnostic = self.diagnostic(token.origin, message);
+        Diagnostic { help: help.or(diagnostic.help), ..diagnostic }
     }
 
     #[cold]
