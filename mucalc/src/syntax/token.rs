@@ -73,6 +73,7 @@ fn padding(input: &[u8], syntax: Syntax) -> Lexed<'_, usize> {
     many0_count(alt((multispace1, tag("\u{a0}"), comment))).parse(input)
 }
 
+/// `stops` has the quote, the backslash and the line breaks.
 fn quoted<'a>(quote: char, stops: &'static str) -> impl Parser<&'a [u8], Output = &'a [u8], Error = ()> {
     // `none_of` would skip two bytes for one that is not ASCII.
     let content = alt((recognize((char('\\'), take(1usize))), is_not(stops)));
@@ -86,8 +87,8 @@ fn token(input: &[u8], syntax: Syntax) -> Lexed<'_, Kind> {
     alt((
         value(Kind::Name, (take_while1(starts_name), take_while(in_name))),
         value(Kind::Number, digit1),
-        value(Kind::String, quoted('"', "\"\r\n")),
-        value(Kind::Regexp, quoted('\'', "'\r\n")),
+        value(Kind::String, quoted('"', "\"\\\r\n")),
+        value(Kind::Regexp, quoted('\'', "'\\\r\n")),
         value(Kind::Symbol, alt((tag("..."), alt(pair), recognize(one_of("()[]{}<>.,:;=!?*+-/%|@#"))))),
     ))
     .parse(input)
