@@ -35,7 +35,13 @@ fn options_pick_one_property() {
     assert_eq!(faults(&verify(&["--only", "deadlock"], 1)), ["no deadlock: violated"]);
     assert_eq!(faults(&verify(&["--ltl", "ltl_0"], 1)), ["ltl ltl_0: violated"]);
     assert_eq!(verify(&["--ltl", "small"], 0)["verdict"], "holds");
-    assert_eq!(verify(&["--ltl-formula", "[] (x == 0)", "--trace", "t.json"], 1)["trace"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        verify(&["--ltl-formula", "[] (x == 0)", "--literal", "--trace", "t.json"], 1)["trace"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
     sandbox.run(&["simulate", "m.pml", "--replay", "t.json"]).exits(0);
     sandbox.run(&["verify", "m.pml", "--ltl", "large"]).is_refused_with("it has small, ltl_0");
     sandbox.run(&["verify", "m.pml", "--ltl-formula", "[] y"]).is_refused_with("`y` is not declared");

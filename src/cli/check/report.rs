@@ -95,7 +95,10 @@ pub fn outcome(
     }
     let (states, transitions) =
         &Plan::exact(plans.0.iter().flatten(), checked.visited.states, checked.visited.transitions);
-    outcome.line(format_args!("visited {} and {}", counted(states, "state"), counted(transitions, "transition")));
+    // A search that was cut short may have counted only its states.
+    let is_counted = *transitions != 0u64.into() || checked.findings.iter().all(Result::is_ok);
+    let edges = if is_counted { format!(" and {}", counted(transitions, "transition")) } else { String::new() };
+    outcome.line(format_args!("visited {}{edges}", counted(states, "state")));
     for (plan, entry) in plans.0.iter().zip(&mut entries).filter_map(|(plan, entry)| Some((plan.as_ref()?, entry))) {
         outcome.plan(plan, plans.1);
         if named.len() > 1 {
