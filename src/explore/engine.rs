@@ -22,7 +22,7 @@ const MIN_PARALLEL_WORDS: u64 = 1 << 10;
 /// Until this many states, one shard holds them all, and no one scouts ahead.
 const MIN_SHARDED_STATES: u64 = 1 << 11;
 /// Building the store anew doubles its memory for a moment, so a larger one is not tidied.
-const MAX_TIDIED_STATES: u64 = 1 << 20;
+const MAX_TIDIED_STATES: u64 = 1 << 19;
 
 /// A shard, and what it found in the last round.
 pub struct Owner {
@@ -192,7 +192,7 @@ impl<'a> Engine<'a> {
             successors += lane.labels.len() as u64;
         }
         self.words_per_state = (successors * key_words as u64).div_ceil((self.expanded - first).max(1)).max(1);
-        self.wasted += successors * self.codec.spare_segments() as u64;
+        self.wasted += (successors + 2 * (self.expanded - first)) * self.codec.spare_segments() as u64;
         Ok(())
     }
 
@@ -222,7 +222,7 @@ impl<'a> Engine<'a> {
         }
         let states = self.queue.len();
         let owners = if states < MIN_SHARDED_STATES { 1 } else { rayon::current_num_threads() };
-        let tidying_cost = (states + 1000) * (60 + self.codec.segment_count() as u64);
+        let tidying_cost = (states + 1000) * (40 + self.codec.segment_count() as u64 / 2);
         let is_scouting = !self.has_scouted && states >= MIN_SHARDED_STATES;
         if is_scouting || owners > self.owners.len() || (self.wasted > tidying_cost && states <= MAX_TIDIED_STATES) {
             let old = self.codec.clone();

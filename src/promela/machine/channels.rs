@@ -123,10 +123,18 @@ impl<'a> Machine<'a> {
         if open.channel.is_rendezvous() {
             self.truncate_message(open);
             self.registers.offered = id;
-            for pid in 0..Layout::process_count(state) {
-                if self.listens[pid] & channel_bit(id) != 0 && pid != sender.pid() {
+            for block in (0..Layout::process_count(state)).step_by(64) {
+                // As a set of bits, the listeners are found without a branch for each process.
+                let listens = self.listens[block..Layout::process_count(state)].iter().take(64).rev();
+                let mut listeners =
+                    listens.fold(0, |set, &channels| set << 1 | u64::from(channels & channel_bit(id) != 0));
+                while listeners != 0 {
+                    let pid = block + listeners.trailing_zeros() as usize;
                     let at = self.code_at(state, pid);
-                    end = at.accepts.map_or(end, |accepts| self.list_moves(accepts, state, at, pid, end));
+                    if let Some(accepts) = at.accepts.filter(|_| pid != sender.pid()) {
+                        end = self.list_moves(accepts, state, at, pid, end);
+                    }
+                    listeners &= listeners - 1;
                 }
             }
             self.registers.offered = 0;

@@ -13,21 +13,32 @@ pub const NO_EVENTS: u32 = 0;
 const MAX_NODES: usize = 1 << 20;
 const RECENT_BITS: u32 = 12;
 
-/// An event is a head, followed by its values.
+/// A piece of a label. Each costs a look-up, so the commonest events are one piece.
 #[derive(Clone, Copy, Debug)]
 enum Item {
     Mark {
         mark: Mark,
         pid: usize,
     },
-    /// A channel is an index into those of its proctype, or of the globals.
+    /// All the marks of an edge, by the number of their list.
+    Marks {
+        list: u32,
+        pid: usize,
+    },
+    /// The process that declares the channel of the next message, if that is not global.
+    Owner {
+        pid: usize,
+        proctype: ProctypeId,
+    },
+    /// The channel is an index among those of its owner. The other fields follow as values.
     Message {
         sent: bool,
-        owner: Option<(usize, ProctypeId)>,
         channel: usize,
+        first: i32,
     },
     Change {
         offset: u32,
+        value: i32,
     },
     Value(i32),
 }
@@ -56,15 +67,15 @@ impl Default for Events {
 impl Item {
     #[inline(always)]
     fn key(self) -> u64 {
-        match self {
-            Self::Mark { mark, pid } => (u64::from(mark) << 16 | pid as u64) << 2,
-            Self::Message { sent, owner, channel } => {
-                let owner = owner.map_or(0, |(pid, proctype)| (proctype << 16 | (pid + 1)) as u64);
-                ((owner << 16 | channel as u64) << 1 | u64::from(sent)) << 2 | 1
-            }
-            Self::Change { offset } => u64::from(offset) << 2 | 2,
-            Self::Value(value) => u64::from(value as u32) << 2 | 3,
-        }
+        let (kind, high, low) = match self {
+            Self::Mark { mark, pid } => (0, pid as u64, mark),
+            Self::Marks { list, pid } => (1, pid as u64, list),
+            Self::Owner { pid, proctype } => (2, pid as u64, proctype as u32),
+            Self::Message { sent, channel, first } => (3 + u64::from(sent), channel as u64, first as u32),
+            Self::Change { offset, value } => (5, offset.into(), value as u32),
+            Self::Value(value) => (6, 0, value as u32),
+        };
+        (high << 32 | u64::from(low)) << 3 | kind
     }
 }
 
@@ -100,31 +111,33 @@ impl Events {
         }
     }
 
-    fn text(&self, program: &Program, node: u32) -> String {
+    fn text(&self, program: &Program, mark_lists: &[Vec<Mark>], node: u32) -> String {
         let ancestors = std::iter::successors(Some(node), |&node| Some(self.nodes[node as usize].0));
         let mut items: Vec<_> =
             ancestors.take_while(|&node| node != NO_EVENTS).map(|node| self.nodes[node as usize].1).collect();
-        let mut events = Vec::new();
-        while let Some(head) = items.pop() {
-            let mut value = |meaning| match items.pop() {
-                Some(Item::Value(value)) => program.show(meaning, value),
-                _ => unreachable!("values follow their head"),
-            };
-            events.push(match head {
-                Item::Mark { mark, pid } => format!("{}({pid})", program.marks[mark as usize]),
-                Item::Message { sent, owner, channel } => {
-                    let (name, channel) = program.channel_named(owner, channel);
-                    let values: Vec<_> = channel.fields.iter().map(|field| value(field.meaning)).collect();
-                    format!("{name}{}{}", if sent { '!' } else { '?' }, values.join(","))
+        let (mut events, mut owner) = (Vec::new(), None);
+        let mark = |mark: Mark, pid| format!("{}({pid})", program.marks[mark as usize]);
+        while let Some(item) = items.pop() {
+            match item {
+                Item::Mark { mark: one, pid } => events.push(mark(one, pid)),
+                Item::Marks { list, pid } => events.extend(mark_lists[list as usize].iter().map(|&one| mark(one, pid))),
+                Item::Owner { pid, proctype } => owner = Some((pid, proctype)),
+                Item::Message { sent, channel, first } => {
+                    let (name, channel) = program.channel_named(owner.take(), channel);
+                    let others =
+                        std::iter::from_fn(|| if let Item::Value(value) = items.pop()? { Some(value) } else { None });
+                    let fields = channel.fields.iter().zip(std::iter::once(first).chain(others));
+                    let values: Vec<_> = fields.map(|(field, value)| program.show(field.meaning, value)).collect();
+                    events.push(format!("{name}{}{}", if sent { '!' } else { '?' }, values.join(",")));
                 }
-                Item::Change { offset } => {
+                Item::Change { offset, value } => {
                     let variable = program.globals.variables.iter().rfind(|variable| variable.offset <= offset);
                     let cells = variable.map(|variable| variable.cells(&program.records)).unwrap_or_default();
                     let cell = cells.into_iter().find(|cell| cell.offset == offset).expect("a cell was written");
-                    format!("{}={}", cell.name, value(cell.meaning))
+                    events.push(format!("{}={}", cell.name, program.show(cell.meaning, value)));
                 }
-                Item::Value(_) => unreachable!("values follow their head"),
-            });
+                Item::Value(_) => unreachable!("a message takes its values"),
+            }
         }
         events.join(" ; ")
     }
@@ -143,16 +156,25 @@ impl Machine<'_> {
         self.note(Item::Mark { mark, pid });
     }
 
+    #[inline(always)]
+    pub(super) fn note_marks(&mut self, list: u32, pid: usize) {
+        if list != 0 {
+            self.note(Item::Marks { list, pid });
+        }
+    }
+
     pub(super) fn note_change(&mut self, offset: u32, value: i32) {
-        self.note(Item::Change { offset });
-        self.note(Item::Value(value));
+        self.note(Item::Change { offset, value });
     }
 
     /// The message is in the registers.
     #[inline(always)]
     pub(super) fn note_message(&mut self, open: OpenChannel<'_>, sent: bool) {
-        self.note(Item::Message { sent, owner: open.owner, channel: open.index });
-        for field in 0..open.channel.fields.len() {
+        if let Some((pid, proctype)) = open.owner {
+            self.note(Item::Owner { pid, proctype });
+        }
+        self.note(Item::Message { sent, channel: open.index, first: self.registers.message[0] });
+        for field in 1..open.channel.fields.len() {
             self.note(Item::Value(self.registers.message[field]));
         }
     }
@@ -165,7 +187,7 @@ impl Machine<'_> {
 
     #[cold]
     fn name_label(&mut self) -> LabelId {
-        let label = self.model.labels.intern(self.events.text(self.program, self.node));
+        let label = self.model.labels.intern(self.events.text(self.program, &self.code.mark_lists, self.node));
         *self.events.labels[self.node as usize].insert(label)
     }
 
@@ -182,7 +204,7 @@ impl Machine<'_> {
     #[cold]
     fn learn_plain_label(&mut self, marks: u32, pid: usize, index: usize) -> LabelId {
         self.node = NO_EVENTS;
-        self.code.mark_lists[marks as usize].iter().for_each(|&mark| self.note_mark(mark, pid));
+        self.note_marks(marks, pid);
         self.plain_labels.resize(self.plain_labels.len().max(index + 1), None);
         let label = self.label();
         *self.plain_labels[index].insert(label)

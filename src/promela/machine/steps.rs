@@ -100,8 +100,9 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn listen(&mut self, state: &[u8]) {
         let mut listening = 0;
-        for pid in 0..Layout::process_count(state) {
-            let channels = self.listened_channels(state, self.code_at(state, pid), pid);
+        let (code, layout) = (self.code, self.layout);
+        for (pid, location) in layout.processes(state) {
+            let channels = self.listened_channels(state, &code.locations[usize::from(location)], pid);
             self.listens[pid] = channels;
             listening |= channels;
         }
@@ -114,9 +115,9 @@ impl Machine<'_> {
         if self.program.uses.rendezvous {
             self.listen(state);
             // Most processes wait for a partner, so they are sifted out without a branch for each.
-            let (mut count, listening) = (0, self.registers.listening | 1);
+            let (mut count, listening, candidates) = (0, self.registers.listening | 1, &mut self.candidates[..]);
             for (pid, location) in layout.processes(state) {
-                self.candidates[count] = (pid as u16, location);
+                candidates[count] = (pid as u16, location);
                 count += usize::from(code.locations[usize::from(location)].needs & listening != 0);
             }
             for index in 0..count {
@@ -227,9 +228,7 @@ impl Machine<'_> {
     #[inline(always)]
     fn make_part(&mut self, state: &mut [u8], part: Move) -> Option<usize> {
         let (edge, pid) = (&self.code.edges[part.edge()], part.pid());
-        if !self.mode.unlabelled {
-            self.code.mark_lists[edge.marks as usize].iter().for_each(|&mark| self.note_mark(mark, pid));
-        }
+        self.note_marks(edge.marks, pid);
         self.apply(edge, state, Move::new(pid, part.edge()));
         if edge.exits {
             self.remove(state, pid);
