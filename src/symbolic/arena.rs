@@ -9,7 +9,8 @@ use super::diagram::{Direction, Point, Set};
 use super::space::{Space, Steps};
 use crate::Stop;
 
-/// A path that need not be a shortest one is sought breadth first up to this length, and then by chaining.
+/// A path that need not be a shortest one is sought breadth first up to this length, and then afresh by chaining.
+/// Sets of states at one distance are large diagrams, so chaining gains nothing by starting from them.
 const BREADTH_FIRST_ROUNDS: usize = 48;
 
 /// A set of states for each place.
@@ -116,7 +117,11 @@ impl<'a> Arena<'a> {
     /// Extends `path` into `goal`, which it must be able to reach. Only steps count towards the length.
     pub fn extend(&self, path: &mut Vec<Visit>, goal: &Family, shortest: bool) -> Result<(), Stop> {
         let mut at = path.last().expect("a path has a start").clone();
-        let history = self.grow(goal, &at, shortest)?;
+        let rounds = if shortest { usize::MAX } else { BREADTH_FIRST_ROUNDS };
+        let history = match self.grow(goal, &at, Some(rounds))? {
+            Some(history) => history,
+            None => self.grow(goal, &at, None)?.expect("chaining has no bound"),
+        };
         loop {
             let own = &history[at.place];
             let first = own.partition_point(|growth| !self.space.dd.contains(&growth.states, &at.state));
@@ -126,8 +131,9 @@ impl<'a> Arena<'a> {
         }
     }
 
-    /// Grows `goal` backwards until it has `start`, and gives the history of each place.
-    fn grow(&self, goal: &Family, start: &Visit, shortest: bool) -> Result<Vec<Vec<Growth<'_>>>, Stop> {
+    /// Grows `goal` backwards until it has `start`, and gives the history of each place. It goes breadth first for
+    /// at most so many `rounds`, or without those by chaining.
+    fn grow(&self, goal: &Family, start: &Visit, rounds: Option<usize>) -> Result<Option<Vec<Vec<Growth<'_>>>>, Stop> {
         let dd = self.space.dd;
         let mut history =
             Vec::from_iter(goal.iter().map(|states| vec![Growth { states: states.clone(), cause: None }]));
@@ -143,7 +149,7 @@ impl<'a> Arena<'a> {
             Ok::<_, Stop>(has_grown)
         };
         let mut before = self.nothing();
-        for round in 0.. {
+        for _ in 0..=rounds.unwrap_or(usize::MAX) {
             let mut has_grown = true;
             while std::mem::take(&mut has_grown) {
                 for link in self.links.iter().rev().filter(|link| link.steps.is_none()) {
@@ -152,13 +158,13 @@ impl<'a> Arena<'a> {
                 }
             }
             if self.has(&now, start) {
-                break;
+                return Ok(Some(history));
             }
             assert!(now != before, "the goal can be reached");
             let last = std::mem::replace(&mut before, now.clone());
             for link in self.links.iter().filter(|link| before[link.to] != last[link.to]) {
                 let (Some(steps), care) = (&link.steps, &self.within[link.from]) else { continue };
-                if shortest || round < BREADTH_FIRST_ROUNDS {
+                if rounds.is_some() {
                     let found = self.across(Direction::Backward, link, &before[link.to], care)?;
                     add(&mut now, link, before[link.to].clone(), &found)?;
                     continue;
@@ -172,7 +178,7 @@ impl<'a> Arena<'a> {
                 }
             }
         }
-        Ok(history)
+        Ok(None)
     }
 
     /// Takes one link from the end of `path` into `family`, if there is one.

@@ -14,6 +14,7 @@ mod philosophers;
 #[cfg(unix)]
 mod report;
 mod simulate;
+mod symbolic;
 mod verify;
 
 use std::io::Write;
