@@ -11,7 +11,7 @@ fn ring() -> Sandbox {
 #[test]
 fn counts_past_64_bits_are_plain_integers_in_the_json() {
     let sandbox = ring();
-    let holder_and_others = |n: u32| u128::from(n) * 3 << n >> 1;
+    let holder_and_others = |n: u32| (3 * u128::from(n)) << (n - 1);
     let states = |n: u32, strategy| {
         let define = format!("n={n}");
         sandbox.run(&["explore", "ring.fc2", "-D", &define, "--strategy", strategy, "--json"]).exits(0).stdout
