@@ -8,7 +8,7 @@ use tempfile::TempPath;
 
 use crate::Diagnostic;
 
-const WRITE_BUFFER: usize = 1 << 18;
+const WRITE_BUFFER: usize = 1 << 15;
 /// A compressed file may give this many bytes, and [`MAX_EXPANSION`] more for each of its own. Real LTSs
 /// expand by a factor of some tens.
 const FREE_EXPANSION: u64 = 128 << 20;

@@ -5,27 +5,40 @@
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::hint::black_box;
+
+const HUGE_PAGE: usize = 2 << 20;
 
 pub struct Allocator;
 
 impl Allocator {
     /// Has glibc keep freed blocks for reuse from the start. It reaches these thresholds by itself, but only after
-    /// a short job has paid for fresh pages several times over.
+    /// a short job has paid for fresh pages several times over. The padding makes each heap one mapping.
     pub fn prepare() {
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         for (setting, bytes) in
-            [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TRIM_THRESHOLD, 64 << 20), (libc::M_TOP_PAD, 1 << 20)]
+            [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TRIM_THRESHOLD, 64 << 20), (libc::M_TOP_PAD, 64 << 20)]
         {
             // SAFETY: `mallopt` takes no pointer, and may be called at any time.
             unsafe { libc::mallopt(setting, bytes) };
         }
+    }
+
+    /// Gives the calling thread huge pages for its small blocks too. A short job spends a third of its time on page
+    /// faults otherwise.
+    pub(super) fn prepare_thread() {
+        // The heap's first huge page already has small pages in it, so a block that is never written fills it.
+        let filler = black_box(Vec::<u8>::with_capacity(HUGE_PAGE));
+        // The advice for these blocks stays with the heap.
+        drop(black_box([(); 2].map(|()| Vec::<u8>::with_capacity(30 << 20))));
+        filler.leak();
     }
 }
 
 /// Asks for huge pages behind a block that can hold one. A refusal does no harm.
 fn advise(block: *mut u8, size: usize) -> *mut u8 {
     #[cfg(target_os = "linux")]
-    if size >= 2 << 20 && !block.is_null() {
+    if size >= HUGE_PAGE && !block.is_null() {
         // SAFETY: `sysconf` has no preconditions. The advice covers just the pages that the block lies in, which
         // are mapped, and it changes none of their content.
         unsafe {

@@ -11,7 +11,7 @@ use std::time::Duration;
 use sysinfo::MemoryRefreshKind;
 
 use super::progress::Progress;
-use super::{Abort, CommonOptions, Outcome, Verdict, terminal};
+use super::{Abort, Allocator, CommonOptions, Outcome, Verdict, terminal};
 use crate::diagnose::report::Report;
 use crate::diagnose::{Counterexample, counted};
 use crate::model::Model;
@@ -92,7 +92,10 @@ impl Session {
         let result = match pool.build_global() {
             Ok(()) => {
                 let ((sender, receiver), shared) = (mpsc::channel(), Arc::clone(&session));
-                rayon::spawn(move || drop(sender.send(command(&shared))));
+                rayon::spawn(move || {
+                    Allocator::prepare_thread();
+                    drop(sender.send(command(&shared)));
+                });
                 let watched = session.watch(&receiver, Progress::new(streams));
                 terminal::clear_status();
                 let Some(result) = watched else { return INTERNAL_ERROR.into() };

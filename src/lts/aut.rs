@@ -2,33 +2,33 @@
 
 use std::io::{self, Read, Write};
 
-use bstr::{BString, ByteSlice};
+use bstr::ByteSlice;
 use formats::aut::{self, Block, Header};
-use indexmap::IndexSet;
 use rayon::prelude::*;
-use rustc_hash::FxBuildHasher;
 
 use super::{Edge, LabelId, Labels, Lts, StateId};
 use crate::Diagnostic;
 
 /// A header may count this many states that no transition mentions, and still get a row for each.
 const MAX_ISOLATED_STATES: u64 = 1 << 22;
+/// The header is trusted for the size of an allocation up to this many transitions.
+const MAX_RESERVED: u32 = 1 << 27;
 
 /// Reads the AUT file `name` from `input`, and gives the LTS with any notes for the user.
 ///
 /// `tau` is always hidden, and so is `hidden_label`. Without one, a bare `i` is hidden in a file that has no `tau`.
 pub fn read(name: &str, input: impl Read, hidden_label: Option<&str>) -> Result<(Lts, Vec<Diagnostic>), Diagnostic> {
     let mut file = Transitions::default();
-    let mut header = aut::read(name, input, |block| file.append(block))?;
+    let (mut header, spellings) = aut::read(name, input, |header, block| file.append(header, block))?;
     let mut notes = Vec::new();
-    let has = |spelling: &str| file.spellings.contains(spelling.as_bytes().as_bstr());
+    let has = |spelling: &str| spellings.iter().any(|other| other == spelling);
     let follows_cadp = hidden_label.is_none() && !has("tau") && !has("\"tau\"");
     if follows_cadp && has("\"i\"") {
         let note = Diagnostic::new(format!("{name}: the quoted label \"i\" is read as a visible action"));
         notes.push(note.with_help("give --hidden-label i to hide it, or --hidden-label tau to keep it"));
     }
     let mut labels = Labels::default();
-    let meanings = Vec::from_iter(file.spellings.iter().map(|spelling| match aut::unquote(spelling) {
+    let meanings = Vec::from_iter(spellings.iter().map(|spelling| match aut::unquote(spelling) {
         (b"i", false) if follows_cadp => LabelId::TAU,
         (text, _) if hidden_label.is_some_and(|hidden| hidden.as_bytes() == text) => LabelId::TAU,
         (text, _) => labels.intern(text),
@@ -44,21 +44,25 @@ pub fn read(name: &str, input: impl Read, hidden_label: Option<&str>) -> Result<
     Ok((Lts::from_unsorted_rows(labels, header.initial, offsets, edges, relabel), notes))
 }
 
-/// Transitions in the order of their file. A label is an index into `spellings`.
+/// Transitions in the order of their file. A label is an index into its spellings.
 #[derive(Default)]
 struct Transitions {
-    spellings: IndexSet<BString, FxBuildHasher>,
     /// For each run of edges from one state, that state and the index of the run's first edge.
     runs: Vec<(StateId, u32)>,
     edges: Vec<Edge>,
 }
 
 impl Transitions {
-    fn append(&mut self, block: Block) {
-        let ids = Vec::from_iter(block.labels.into_iter().map(|label| self.spellings.insert_full(label).0 as u32));
+    fn append(&mut self, header: Header, block: &Block) {
+        if self.edges.is_empty() {
+            // Room that is never written takes no memory, so a wrong header does no harm.
+            let transitions = header.transitions.min(MAX_RESERVED) as usize;
+            _ = self.edges.try_reserve_exact(transitions);
+            _ = self.runs.try_reserve_exact(transitions.min(header.states as usize) + transitions / 256 + 1);
+        }
         let base = self.edges.len() as u32;
         self.runs.extend(block.runs.iter().map(|&(source, start)| (source, base + start)));
-        self.edges.extend(block.steps.iter().map(|&(at, target)| Edge { label: LabelId(ids[at as usize]), target }));
+        self.edges.extend(block.steps.iter().map(|&(label, target)| Edge { label: LabelId(label), target }));
     }
 
     /// Numbers the states that occur from 0, in their order.
@@ -133,10 +137,8 @@ fn write_with(lts: &Lts, hidden: Vec<u8>, out: &mut dyn Write) -> io::Result<()>
         let mut state = offsets.partition_point(|&offset| offset <= range.start) - 1;
         while !range.is_empty() {
             let end = offsets[state + 1].min(range.end);
-            printer.source(state as StateId);
-            for edge in &edges[range.start as usize..end as usize] {
-                printer.transition(edge.label.index(), edge.target);
-            }
+            let row = &edges[range.start as usize..end as usize];
+            printer.row(state as StateId, row.iter().map(|edge| (edge.label.index(), edge.target)));
             (range.start, state) = (end, state + 1);
         }
     })

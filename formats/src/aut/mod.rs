@@ -2,13 +2,15 @@
 //!
 //! Files are streamed in blocks, which are parsed or printed in parallel, so the text is never in memory whole.
 
+mod block;
 mod digits;
 mod pipeline;
 mod read;
 mod syntax;
 mod write;
 
-pub use read::{Block, read};
+pub use block::Block;
+pub use read::read;
 pub use write::{Printer, write};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
