@@ -93,10 +93,11 @@ impl<'a> Classes<'a> {
         let mut lowest = vec![0; self.partition.count];
         self.graph.states().rev().for_each(|state| lowest[blocks[state as usize] as usize] = state);
         let roots = roots.iter().map(|&root| self.block(root));
-        let Minimized { lts, classes } = unfold(lowest.len(), roots, labels, limits, |block, row| {
-            row.extend(
-                self.graph.edges(lowest[block as usize]).iter().map(|edge| edge.to(blocks[edge.target as usize])),
-            );
+        let size = (lowest.len(), self.graph.transition_count());
+        let Minimized { lts, classes } = unfold(size, roots, labels, limits, |block, row| {
+            for edge in self.graph.edges(lowest[block as usize]) {
+                row.push(edge.to(blocks[edge.target as usize]));
+            }
             Ok(())
         })?;
         let classes = ClassMap(self.partition.blocks).then(&classes);

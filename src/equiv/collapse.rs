@@ -28,40 +28,55 @@ pub(super) fn collapse(
         blocks,
         divergence,
         nodes: vec![UNSET; lts.state_count()],
-        offsets: vec![0],
+        offsets: Vec::with_capacity(lts.state_count() + 1),
         edges: Vec::with_capacity(lts.transition_count()),
     };
+    builder.offsets.push(0);
     // Tarjan's algorithm. A state's rank is its place on the stack of open states.
     let mut ranks = vec![UNSET; lts.state_count()];
     let mut open = Vec::new();
     let mut calls = Vec::<Call>::new();
-    let mut ticker = limits.ticker();
-    for root in lts.states() {
-        let mut entering = (ranks[root as usize] == UNSET).then_some(root);
+    let ((offsets, edges), mut ticker) = (lts.rows(), limits.ticker());
+    // Most steps of a generated LTS lead to a later state. So from the end, the targets are mostly done already.
+    for root in lts.states().rev() {
+        if builder.nodes[root as usize] != UNSET {
+            continue;
+        } else if builder.add_if_ready(root) {
+            ticker.tick(1)?;
+            continue;
+        }
+        let mut enter = |state: StateId, ranks: &mut [u32], open: &mut Vec<StateId>| {
+            let lowest = open.len() as u32;
+            ranks[state as usize] = lowest;
+            open.push(state);
+            ticker.tick(1).map(|()| Call { state, next_edge: offsets[state as usize], lowest })
+        };
+        let mut call = enter(root, &mut ranks, &mut open)?;
         loop {
-            if let Some(state) = entering.take() {
-                ticker.tick(1)?;
-                ranks[state as usize] = open.len() as u32;
-                calls.push(Call { state, next_edge: 0, lowest: open.len() as u32 });
-                open.push(state);
-            }
-            let Some(call) = calls.last_mut() else { break };
-            if let Some(edge) = lts.edges(call.state).get(call.next_edge as usize).filter(|edge| edge.label.is_tau()) {
+            let rest = &edges[call.next_edge as usize..offsets[call.state as usize + 1] as usize];
+            let mut callee = None;
+            for &Edge { target, .. } in rest.iter().take_while(|edge| edge.label.is_tau()) {
                 call.next_edge += 1;
-                if builder.nodes[edge.target as usize] == UNSET && builder.share_block(call.state, edge.target) {
-                    call.lowest = call.lowest.min(ranks[edge.target as usize]);
-                    entering = (ranks[edge.target as usize] == UNSET).then_some(edge.target);
+                if builder.nodes[target as usize] == UNSET && builder.share_block(call.state, target) {
+                    call.lowest = call.lowest.min(ranks[target as usize]);
+                    if ranks[target as usize] == UNSET {
+                        callee = Some(target);
+                        break;
+                    }
                 }
+            }
+            if let Some(state) = callee {
+                calls.push(std::mem::replace(&mut call, enter(state, &mut ranks, &mut open)?));
                 continue;
             }
-            let Call { state, lowest, .. } = *call;
-            calls.pop();
+            let Call { state, lowest, .. } = call;
             if lowest == ranks[state as usize] {
                 builder.add_component(&open[lowest as usize..]);
                 open.truncate(lowest as usize);
-            } else if let Some(caller) = calls.last_mut() {
-                caller.lowest = caller.lowest.min(lowest);
             }
+            // A finished component lay above the caller on the stack, so its rank lowers nothing.
+            let Some(caller) = calls.pop() else { break };
+            call = Call { lowest: caller.lowest.min(lowest), ..caller };
         }
     }
     let Builder { nodes, offsets, edges, .. } = builder;
@@ -92,25 +107,49 @@ impl Builder<'_> {
         self.blocks.is_none_or(|blocks| blocks[a as usize] == blocks[b as usize])
     }
 
+    /// Adds `state` as a component of its own if all its hidden steps lead to finished ones.
+    #[inline(always)]
+    fn add_if_ready(&mut self, state: StateId) -> bool {
+        let (row, nodes) = (self.lts.edges(state), &self.nodes);
+        let mut hidden = row.iter().take_while(|edge| edge.label.is_tau());
+        if hidden.any(|edge| nodes[edge.target as usize] == UNSET) {
+            return false;
+        }
+        match self.only_successor(state, row) {
+            Some(next) => self.nodes[state as usize] = next,
+            None => {
+                self.nodes[state as usize] = self.offsets.len() as u32 - 1;
+                self.edges.extend_from_slice(row);
+                self.offsets.push(self.edges.len() as u32);
+            }
+        }
+        true
+    }
+
+    /// The node that all the steps of `row` lead to, if they are hidden and stay in the block of `state`.
+    #[inline(always)]
+    fn only_successor(&self, state: StateId, row: &[Edge]) -> Option<StateId> {
+        let last = row.last().filter(|last| last.label.is_tau() && self.share_block(state, last.target))?;
+        let next = self.nodes[last.target as usize];
+        row.iter().all(|edge| edge.label.is_tau() && self.nodes[edge.target as usize] == next).then_some(next)
+    }
+
     fn add_component(&mut self, members: &[StateId]) {
         let (node, start) = (self.offsets.len() as u32 - 1, self.edges.len());
         members.iter().for_each(|&state| self.nodes[state as usize] = node);
         let mut has_cycle = false;
         for &state in members {
-            let (hidden, visible) = self.lts.split_edges(state);
-            for &edge in hidden {
-                if self.nodes[edge.target as usize] == node { has_cycle = true } else { self.edges.push(edge) }
+            for &edge in self.lts.edges(state) {
+                if edge.label.is_tau() && self.nodes[edge.target as usize] == node {
+                    has_cycle = true;
+                } else {
+                    self.edges.push(edge);
+                }
             }
-            self.edges.extend_from_slice(visible);
         }
         if has_cycle && self.divergence == Divergence::Kept {
             self.edges.push(Edge { label: LabelId::TAU, target: members[0] });
-        } else if let row @ [first, ..] = &self.edges[start..]
-            && first.label.is_tau()
-            && self.share_block(members[0], first.target)
-            && let next = self.nodes[first.target as usize]
-            && row.iter().all(|edge| edge.label.is_tau() && self.nodes[edge.target as usize] == next)
-        {
+        } else if let Some(next) = self.only_successor(members[0], &self.edges[start..]) {
             members.iter().for_each(|&state| self.nodes[state as usize] = next);
             self.edges.truncate(start);
             return;

@@ -89,7 +89,7 @@ pub fn minimize<'a>(
         },
         Equivalence::Safety => match minimize(lts, Equivalence::TauStar, limits)? {
             quotient if subsets::is_deterministic(&quotient.lts, false) => Ok(quotient),
-            quotient => quotient.then(|lts| simulation::drop_simulated_steps(&lts, limits))?.then(strong),
+            quotient => quotient.then(|lts| simulation::drop_simulated_steps(&lts, usize::MAX, limits))?.then(strong),
         },
     }
 }

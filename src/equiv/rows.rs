@@ -1,7 +1,7 @@
 //! Builds an LTS one state at a time.
 
 use super::{ClassMap, Minimized};
-use crate::lts::{Edge, Labels, Lts, StateId};
+use crate::lts::{Edge, Labels, Lts, StateId, sort_distinct};
 use crate::{Limits, Stop};
 
 pub(super) struct Rows {
@@ -27,18 +27,11 @@ impl Rows {
         self.edges.extend(edges);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn end_row(&mut self) -> Result<(), Stop> {
         let start = self.offsets[self.count()] as usize;
-        if !self.edges[start..].is_sorted_by(|a, b| a < b) {
-            self.edges[start..].sort_unstable();
-            let mut last = start;
-            for at in start + 1..self.edges.len() {
-                last += usize::from(self.edges[at] != self.edges[last]);
-                self.edges[last] = self.edges[at];
-            }
-            self.edges.truncate(last + 1);
-        }
+        let count = sort_distinct(&mut self.edges[start..]);
+        self.edges.truncate(start + count);
         if self.edges.len().max(self.offsets.len()) >= u32::MAX as usize {
             return Err(Stop::Capacity("an LTS holds fewer than 2^32 states and transitions"));
         }
@@ -46,15 +39,17 @@ impl Rows {
         Ok(())
     }
 
-    pub fn finish(self, labels: Labels, initial: StateId) -> Lts {
+    pub fn finish(mut self, labels: Labels, initial: StateId) -> Lts {
+        self.offsets.shrink_to_fit();
+        self.edges.shrink_to_fit();
         Lts::from_rows(labels, initial, self.offsets, self.edges)
     }
 }
 
 /// The part that `roots` reach of a graph on the nodes `0..nodes`, numbered breadth first from the roots.
-/// `row` adds the edges of a node to an empty list.
+/// `row` appends the edges of a node to a list, which has room for `edges` in all before it grows.
 pub(super) fn unfold(
-    nodes: usize,
+    (nodes, edges): (usize, usize),
     roots: impl IntoIterator<Item = u32>,
     labels: Labels,
     limits: &Limits,
@@ -68,15 +63,20 @@ pub(super) fn unfold(
         }
         numbers[node as usize]
     };
-    let (mut queue, mut edges) = (Vec::new(), Vec::new());
+    let mut queue = Vec::with_capacity(nodes);
     for root in roots {
         number(&mut queue, root);
     }
     let (mut rows, mut ticker) = (Rows::default(), limits.ticker());
+    rows.offsets.reserve_exact(nodes);
+    rows.edges.reserve_exact(edges);
     while let Some(&node) = queue.get(rows.count()) {
-        row(node, &mut edges)?;
-        ticker.tick(edges.len())?;
-        rows.extend(edges.drain(..).map(|edge| edge.to(number(&mut queue, edge.target))));
+        let start = rows.edges.len();
+        row(node, &mut rows.edges)?;
+        ticker.tick(rows.edges.len() - start)?;
+        for edge in &mut rows.edges[start..] {
+            edge.target = number(&mut queue, edge.target);
+        }
         rows.end_row()?;
     }
     Ok(Minimized { lts: rows.finish(labels, 0), classes: ClassMap(numbers) })

@@ -38,19 +38,24 @@ pub(super) struct Simulation<'a> {
     opened: usize,
     duties: Vec<Duty>,
     unanswered: Vec<u32>,
+    /// How many more states and edges it may read. After that, no further claim is found to hold.
+    effort: usize,
 }
 
 impl<'a> Simulation<'a> {
     pub fn new(lts: &'a Lts, limits: &'a Limits) -> Self {
         let (claims, duties, unanswered) = Default::default();
-        Self { lts, ticker: limits.ticker(), claims, opened: 0, duties, unanswered }
+        Self { lts, ticker: limits.ticker(), claims, opened: 0, duties, unanswered, effort: usize::MAX }
     }
 
     /// Whether `high` simulates `low`. Later questions build on earlier ones.
     pub fn holds(&mut self, low: StateId, high: StateId) -> Result<bool, Stop> {
         let question = self.claim(low, high);
+        self.effort = self.effort.saturating_sub(1);
         while self.claims[question].refutation.is_none() {
             self.ticker.tick(1)?;
+            let Some(effort) = self.effort.checked_sub(1) else { break };
+            self.effort = effort;
             if self.claims.len().max(self.duties.len() + self.lts.transition_count()) >= u32::MAX as usize {
                 return Err(Stop::Capacity("a simulation holds fewer than 2^32 pairs of states"));
             }
@@ -85,6 +90,7 @@ impl<'a> Simulation<'a> {
         let (lts, claim) = (self.lts, self.opened);
         let (low, high) = self.states(claim);
         self.opened += 1;
+        self.effort = self.effort.saturating_sub(lts.edges(low).len());
         if let Some(&step) = lts.edges(low).iter().find(|step| lts.edges_with(high, step.label).is_empty()) {
             return self.refute(claim, step);
         }
@@ -121,15 +127,24 @@ impl<'a> Simulation<'a> {
 }
 
 /// Drops each step whose target is simulated by that of another step with the same source and label. In the
-/// result, states that simulate each other are bisimilar.
-pub(super) fn drop_simulated_steps(lts: &Lts, limits: &Limits) -> Result<Minimized, Stop> {
-    let mut simulation = Simulation::new(lts, limits);
-    unfold(lts.state_count(), [lts.initial()], lts.labels().clone(), limits, |state, row| {
+/// result, states that simulate each other are bisimilar, unless it would read more than `effort` states and edges.
+/// The steps that it has not judged by then stay.
+pub(super) fn drop_simulated_steps(lts: &Lts, effort: usize, limits: &Limits) -> Result<Minimized, Stop> {
+    let mut simulation = Simulation { effort, ..Simulation::new(lts, limits) };
+    let size = (lts.state_count(), lts.transition_count());
+    unfold(size, [lts.initial()], lts.labels().clone(), limits, |state, row| {
         for same in by_label(lts.edges(state)) {
             let start = row.len();
-            'steps: for &step in same {
+            'steps: for (index, &step) in same.iter().enumerate() {
+                // Each earlier step is simulated by one in the row. Neighbours are often alike, and where they lie
+                // on one path, the answer for one pair of them gives that for the next.
+                if index > 0 && simulation.effort > 0 && simulation.holds(step.target, same[index - 1].target)? {
+                    continue;
+                }
                 for at in (start..row.len()).rev() {
-                    if simulation.holds(step.target, row[at].target)? {
+                    if simulation.effort == 0 {
+                        break;
+                    } else if simulation.holds(step.target, row[at].target)? {
                         continue 'steps;
                     } else if simulation.holds(row[at].target, step.target)? {
                         row.swap_remove(at);

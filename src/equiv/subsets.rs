@@ -7,8 +7,14 @@ use rustc_hash::FxBuildHasher;
 
 use super::closure::{Closure, by_label, targets};
 use super::rows::Rows;
+use super::simulation::drop_simulated_steps;
 use crate::lts::{Edge, LabelId, Lts, StateId};
 use crate::{Limits, Stop};
+
+/// The subset construction may read the LTS this many times before it looks for simulated states, and the search for
+/// those may then read it [`PRUNING_SWEEPS`] times.
+const PLAIN_SWEEPS: usize = if cfg!(test) { 1 } else { 64 };
+const PRUNING_SWEEPS: usize = 8;
 
 /// Numbers a set of states.
 pub(super) type SetId = u32;
@@ -61,6 +67,22 @@ impl<'a> Subsets<'a> {
         row.binary_search_by_key(&label, |edge| edge.label).ok().map(|at| row[at].target)
     }
 
+    /// Adds to `rows` those of the sets that the initial state leads to. Tells whether it could within `effort`.
+    fn complete(&mut self, rows: &mut Rows, mut effort: usize, limits: &Limits) -> Result<bool, Stop> {
+        let mut ticker = limits.ticker();
+        self.intern([self.lts.initial()]);
+        while rows.count() < self.sets.len() && effort > 0 {
+            rows.extend(self.row(rows.count() as SetId));
+            rows.end_row()?;
+            effort = effort.saturating_sub(self.work);
+            ticker.tick(std::mem::take(&mut self.work))?;
+            if self.sets.len() as u64 > limits.max_states() {
+                return Err(Stop::Budget);
+            }
+        }
+        Ok(rows.count() == self.sets.len())
+    }
+
     fn row(&mut self, set: SetId) -> Vec<Edge> {
         let (lts, is_weak) = (self.lts, self.closure.is_some());
         let steps = |&state: &StateId| if is_weak { lts.split_edges(state).1 } else { lts.edges(state) };
@@ -77,15 +99,19 @@ pub(super) fn is_deterministic(lts: &Lts, is_weak: bool) -> bool {
     !(is_weak && lts.has_hidden_step()) && lts.states().all(is_function)
 }
 
+/// A deterministic LTS with the same traces. A state adds no trace to a set that has one which simulates it, so
+/// where the sets turn out large or many, it starts again without the steps that are known to lead to such states.
 pub(super) fn determinize(lts: &Lts, is_weak: bool, limits: &Limits) -> Result<Lts, Stop> {
-    let (mut subsets, mut rows, mut ticker) = (Subsets::new(lts, is_weak), Rows::default(), limits.ticker());
-    subsets.intern([lts.initial()]);
-    while rows.count() < subsets.sets.len() {
-        rows.extend(subsets.row(rows.count() as SetId));
-        rows.end_row()?;
-        ticker.tick(std::mem::take(&mut subsets.work))?;
-        if subsets.sets.len() as u64 > limits.max_states() {
-            return Err(Stop::Budget);
+    let size = lts.state_count() + lts.transition_count();
+    let (mut plain, mut rows) = (Subsets::new(lts, is_weak), Rows::default());
+    if !plain.complete(&mut rows, PLAIN_SWEEPS * size, limits)? {
+        let pruned = drop_simulated_steps(lts, PRUNING_SWEEPS * size, limits)?.lts;
+        if pruned.transition_count() == lts.transition_count() {
+            plain.complete(&mut rows, usize::MAX, limits)?;
+        } else {
+            drop(plain);
+            rows = Rows::default();
+            Subsets::new(&pruned, is_weak).complete(&mut rows, usize::MAX, limits)?;
         }
     }
     Ok(rows.finish(lts.labels().clone(), 0))

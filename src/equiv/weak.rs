@@ -9,11 +9,17 @@ use crate::{Limits, Stop};
 /// The moves `tau* a`, for visible `a`, as far as `roots` reach by them.
 pub(super) fn delay_moves(lts: &Lts, roots: &[StateId], limits: &Limits) -> Result<Minimized, Stop> {
     let (mut closure, mut ticker) = (Closure::new(lts), limits.ticker());
-    unfold(lts.state_count(), roots.iter().copied(), lts.labels().clone(), limits, |state, row| {
-        let before = closure.of([state]);
-        row.extend(before.iter().flat_map(|&state| lts.split_edges(state).1));
-        ticker.tick(before.len())
-    })
+    unfold(
+        (lts.state_count(), lts.transition_count()),
+        roots.iter().copied(),
+        lts.labels().clone(),
+        limits,
+        |state, row| {
+            let before = closure.of([state]);
+            row.extend(before.iter().flat_map(|&state| lts.split_edges(state).1));
+            ticker.tick(before.len())
+        },
+    )
 }
 
 /// The moves `tau* a tau*`, and `tau*` as the hidden label, on the same states.

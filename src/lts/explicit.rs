@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::{Batch, Halt, LabelId, LabelTable, Labels, State, Stepper, System};
+use super::{Batch, Halt, LabelId, LabelTable, Labels, State, Stepper, System, sort_distinct};
 
 pub type StateId = u32;
 
@@ -56,11 +56,11 @@ impl Lts {
         if sort_rows(&offsets, &mut edges, &adjust) {
             let (mut start, mut kept) = (0, 0);
             for end in &mut offsets[1..] {
+                let mut previous = None;
                 for at in start..*end as usize {
-                    if at == start || edges[at] != edges[kept - 1] {
-                        edges[kept] = edges[at];
-                        kept += 1;
-                    }
+                    let edge = edges[at];
+                    edges[kept] = edge;
+                    kept += usize::from(previous.replace(edge) != Some(edge));
                 }
                 start = std::mem::replace(end, kept as u32) as usize;
             }
@@ -180,9 +180,11 @@ fn sort_rows(offsets: &[u32], edges: &mut [Edge], adjust: &(impl Fn(&mut Edge) +
     let mut has_repeat = false;
     for bounds in offsets.windows(2) {
         let row = &mut edges[(bounds[0] - base) as usize..(bounds[1] - base) as usize];
-        if !row.is_sorted_by(|a, b| a < b) {
-            row.sort_unstable_by_key(|edge| u64::from(edge.label.0) << 32 | u64::from(edge.target));
-            has_repeat |= row.windows(2).any(|pair| pair[0] == pair[1]);
+        let count = sort_distinct(row);
+        if count < row.len() {
+            let last = row[count - 1];
+            row[count..].fill(last);
+            has_repeat = true;
         }
     }
     has_repeat

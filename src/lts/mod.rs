@@ -5,6 +5,7 @@ mod explicit;
 mod label;
 mod path;
 mod relabel;
+mod sort;
 mod system;
 
 pub mod aut;
@@ -14,4 +15,5 @@ pub use explicit::{Edge, Lts, LtsSystem, StateId};
 pub use label::{LabelId, LabelTable, Labels, spelled};
 pub use path::{Path, Run};
 pub use relabel::{Relabelled, Relabelling};
+pub(crate) use sort::sort_distinct;
 pub use system::{Batch, Halt, State, Stepper, System};

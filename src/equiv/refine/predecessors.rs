@@ -5,7 +5,8 @@ use crate::lts::{Edge, Lts, StateId};
 
 /// A value for each edge, grouped by target, and within a target by whether the edge can be inert.
 pub(super) struct Predecessors<T> {
-    /// State `s` has its silent edges from `offsets[2 * s]`, and its others from `offsets[2 * s + 1]`.
+    /// Each state has `1 << shift` lists: one for its silent edges if there can be any, and then one for the others.
+    shift: u32,
     offsets: Vec<u32>,
     values: Vec<T>,
 }
@@ -19,9 +20,12 @@ pub(super) fn is_silent(hidden: Hidden, source: StateId, edge: Edge) -> bool {
 impl<T: Copy + Default> Predecessors<T> {
     /// Keeps `value(source, index)` for each edge of the states that are `wanted`.
     pub fn new(lts: &Lts, hidden: Hidden, wanted: impl Fn(StateId) -> bool, value: impl Fn(StateId, u32) -> T) -> Self {
-        let row = |source, edge: Edge| 2 * edge.target as usize + usize::from(!is_silent(hidden, source, edge));
+        let shift = u32::from(hidden == Hidden::Inert);
+        let row = |source, edge: Edge| {
+            ((edge.target as usize + 1) << shift) - 1 - usize::from(is_silent(hidden, source, edge))
+        };
         let sources = || lts.states().filter(|&state| wanted(state));
-        let mut offsets = vec![0; 2 * lts.state_count() + 1];
+        let mut offsets = vec![0; (lts.state_count() << shift) + 1];
         for source in sources() {
             lts.edges(source).iter().for_each(|&edge| offsets[row(source, edge)] += 1);
         }
@@ -38,7 +42,7 @@ impl<T: Copy + Default> Predecessors<T> {
                 values[*offset as usize] = value(source, index);
             }
         }
-        Self { offsets, values }
+        Self { shift, offsets, values }
     }
 
     #[inline]
@@ -46,18 +50,28 @@ impl<T: Copy + Default> Predecessors<T> {
         &self.values[self.offsets[from] as usize..self.offsets[to] as usize]
     }
 
+    /// The first list of `state`, and its last.
+    #[inline]
+    fn lists(&self, state: StateId) -> (usize, usize) {
+        let first = (state as usize) << self.shift;
+        (first, first + self.shift as usize)
+    }
+
     #[inline]
     pub fn silent(&self, state: StateId) -> &[T] {
-        self.span(2 * state as usize, 2 * state as usize + 1)
+        let (first, last) = self.lists(state);
+        self.span(first, last)
     }
 
     #[inline]
     pub fn observed(&self, state: StateId) -> &[T] {
-        self.span(2 * state as usize + 1, 2 * state as usize + 2)
+        let (_, last) = self.lists(state);
+        self.span(last, last + 1)
     }
 
     #[inline]
     pub fn all(&self, state: StateId) -> &[T] {
-        self.span(2 * state as usize, 2 * state as usize + 2)
+        let (first, last) = self.lists(state);
+        self.span(first, last + 1)
     }
 }

@@ -67,7 +67,9 @@ impl<'a> Rounds<'a> {
     pub fn new(lts: &'a Lts, hidden: Hidden, start: Partition, limits: &'a Limits) -> Result<Self, Stop> {
         let states = lts.state_count();
         limits.reserve(20 * states)?;
-        let mut blocks = vec![Block { size: 0, parent: 0, scratch: 0 }; start.count];
+        // A list that grows would be copied, and room that is never written costs nothing.
+        let mut blocks = Vec::with_capacity(states);
+        blocks.resize(start.count, Block { size: 0, parent: 0, scratch: 0 });
         start.blocks.iter().for_each(|&block| blocks[block as usize].size += 1);
         Ok(Self {
             lts,
@@ -80,7 +82,7 @@ impl<'a> Rounds<'a> {
             predecessors: None,
             moved: None,
             is_marked: FixedBitSet::with_capacity(states),
-            marked: Vec::new(),
+            marked: Vec::with_capacity(states),
             tasks: Vec::new(),
             dirty: Vec::new(),
             places: vec![0; if hidden == Hidden::Inert { states } else { 0 }],
@@ -132,12 +134,11 @@ impl<'a> Rounds<'a> {
                 self.marked.extend(lts.states().filter(|&state| blocks[block_of[state as usize] as usize].size > 1));
             }
         }
-        let mut moved = last_moved.unwrap_or_default();
+        let mut moved = last_moved.unwrap_or_else(|| Vec::with_capacity(self.lts.state_count()));
         moved.clear();
         self.group_by_block();
         self.classes.resize(self.dirty.len(), CLEAN);
         let batch = (self.dirty.len() / batches).max(if batches > 1 { MIN_BATCH } else { 0 });
-        let may_scan = (self.dirty.len() + self.excess_moves) * SCAN_SHARE >= self.lts.state_count();
         let (mut done, mut must_scan) = (0, false);
         while let rest @ [first, ..] = &self.tasks[done..] {
             let tasks = &rest[..rest.partition_point(|task| task.span().start < first.span().start + batch)];
@@ -147,7 +148,7 @@ impl<'a> Rounds<'a> {
             self.work += classes.len() + sweep.classify(tasks, classes, &mut self.signatures);
             let tasks = done..done + tasks.len();
             done = tasks.end;
-            must_scan |= self.split_blocks(tasks, may_scan, &mut moved);
+            self.split_blocks(tasks, &mut must_scan, &mut moved);
         }
         if must_scan {
             self.move_clean_parts(&mut moved);
@@ -243,9 +244,10 @@ impl<'a> Rounds<'a> {
     /// A stable counting sort of the marked states, into `dirty` and `tasks`.
     fn group_by_block(&mut self) {
         self.tasks.clear();
+        let (block_of, blocks) = (&self.block_of[..], &mut self.blocks[..]);
         for &state in &self.marked {
-            let block = self.block_of[state as usize];
-            let count = &mut self.blocks[block as usize].scratch;
+            let block = block_of[state as usize];
+            let count = &mut blocks[block as usize].scratch;
             if *count == 0 {
                 self.tasks.push(Task { block, span: 0..0 });
             }
@@ -253,26 +255,26 @@ impl<'a> Rounds<'a> {
         }
         let mut start = 0;
         for task in &mut self.tasks {
-            let count = std::mem::replace(&mut self.blocks[task.block as usize].scratch, start);
+            let count = std::mem::replace(&mut blocks[task.block as usize].scratch, start);
             task.span = start..start + count;
             start += count;
         }
         self.dirty.resize(self.marked.len(), 0);
+        let (dirty, places) = (&mut self.dirty[..], &mut self.places[..]);
         for &state in &self.marked {
-            let next = &mut self.blocks[self.block_of[state as usize] as usize].scratch;
-            self.dirty[*next as usize] = state;
-            if let Some(place) = self.places.get_mut(state as usize) {
-                *place = *next;
+            let next = &mut blocks[block_of[state as usize] as usize].scratch;
+            let at = std::mem::replace(next, *next + 1);
+            dirty[at as usize] = state;
+            if let Some(place) = places.get_mut(state as usize) {
+                *place = at;
             }
-            *next += 1;
         }
     }
 
     /// Gives each class its block. Blocks do not list their states, so a clean part can move only by a scan of
-    /// all states. Until enough work has been done to pay for one, it stays even if it is not the largest.
-    /// Tells whether one is to move.
-    fn split_blocks(&mut self, tasks: Range<usize>, may_scan: bool, moved: &mut Vec<StateId>) -> bool {
-        let mut must_scan = false;
+    /// all states. Until the moves that it would have saved pay for one, it stays even if it is not the largest.
+    /// Sets `must_scan` if one is to move.
+    fn split_blocks(&mut self, tasks: Range<usize>, must_scan: &mut bool, moved: &mut Vec<StateId>) {
         for task in &self.tasks[tasks] {
             let (classes, parts) = (&self.classes[task.span()], &mut self.parts);
             let block = &mut self.blocks[task.block as usize];
@@ -290,6 +292,8 @@ impl<'a> Rounds<'a> {
                 continue;
             }
             let clean = parts[CLEAN as usize];
+            let saving = self.excess_moves + (parts[largest] - clean) as usize;
+            let may_scan = *must_scan || saving * SCAN_SHARE >= self.block_of.len();
             let stays = if clean == 0 || may_scan { largest } else { CLEAN as usize };
             self.needed_moves += (block.size - parts[largest]) as usize;
             self.excess_moves += (parts[largest] - parts[stays]) as usize;
@@ -303,26 +307,31 @@ impl<'a> Rounds<'a> {
                     *part = self.blocks.len() as u32 - 1;
                 }
             }
-            for (&state, &class) in self.dirty[task.span()].iter().zip(classes) {
-                if class as usize != stays {
-                    self.block_of[state as usize] = parts[class as usize];
-                    moved.push(state);
-                }
+            // Whether a state moves is too random to branch on.
+            let (start, block_of, parts) = (moved.len(), &mut self.block_of[..], &parts[..]);
+            moved.extend_from_slice(&self.dirty[task.span()]);
+            let (states, mut count) = (&mut moved[start..], 0);
+            for (at, &class) in classes.iter().enumerate() {
+                let state = states[at];
+                block_of[state as usize] = parts[class as usize];
+                states[count] = state;
+                count += usize::from(class as usize != stays);
             }
+            moved.truncate(start + count);
             if clean > 0 && stays != CLEAN as usize {
                 self.blocks[task.block as usize].scratch = parts[CLEAN as usize];
-                must_scan = true;
+                *must_scan = true;
             }
         }
-        must_scan
     }
 
     /// Moves the clean states of each block whose scratch names a new block for them.
     fn move_clean_parts(&mut self, moved: &mut Vec<StateId>) {
-        for state in self.is_marked.zeroes() {
-            let new_block = self.blocks[self.block_of[state] as usize].scratch;
-            if new_block != 0 {
-                self.block_of[state] = new_block;
+        let blocks = &self.blocks[..];
+        for (state, block) in self.block_of.iter_mut().enumerate() {
+            let new_block = blocks[*block as usize].scratch;
+            if new_block != 0 && !self.is_marked.contains(state) {
+                *block = new_block;
                 moved.push(state as StateId);
             }
         }

@@ -4,17 +4,14 @@
 //! its target, and not that class's whole signature. A state joins the class of an inert successor if that class
 //! can do all that the state can. So a signature is never longer than its state's row.
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 
 use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 use rayon::prelude::*;
-use rustc_hash::FxBuildHasher;
 
 use super::Hidden;
 use crate::explore::prefetch;
-use crate::lts::{Lts, StateId};
+use crate::lts::{Lts, StateId, sort_distinct};
 
 /// The class of a block's states that are not dirty. No dirty state is in it, since each can reach an edge into a
 /// block that is newer than the signature of the clean ones.
@@ -23,7 +20,6 @@ pub(super) const CLEAN: u32 = 0;
 const PARALLEL_STATES: usize = 1 << 10;
 /// How many states ahead a row is fetched.
 const LOOKAHEAD: usize = 8;
-const SHORT_ROW: usize = 16;
 
 /// One item of a signature. Inert steps sort first, and among them the latest class.
 type Item = u64;
@@ -110,6 +106,18 @@ impl Sweep<'_> {
     }
 
     fn classify_block(&self, task: &Task, classes: &mut [u32], signatures: &mut Signatures) -> usize {
+        match self.hidden {
+            Hidden::Letter => self.classify_states::<false>(task, classes, signatures),
+            Hidden::Inert => self.classify_states::<true>(task, classes, signatures),
+        }
+    }
+
+    fn classify_states<const IS_BRANCHING: bool>(
+        &self,
+        task: &Task,
+        classes: &mut [u32],
+        signatures: &mut Signatures,
+    ) -> usize {
         signatures.clear(classes.len());
         let (offsets, all_edges) = self.lts.rows();
         let (first, mut work) = (task.span().start, 0);
@@ -126,7 +134,7 @@ impl Sweep<'_> {
             draft.clear();
             for edge in edges {
                 let block = self.blocks[edge.target as usize];
-                draft.push(if self.hidden == Hidden::Letter || !edge.label.is_tau() || block != task.block {
+                draft.push(if !IS_BRANCHING || !edge.label.is_tau() || block != task.block {
                     FIRST_OBSERVED + (Item::from(edge.label.0) << 32 | Item::from(block))
                 } else if edge.target == state {
                     DIVERGENCE
@@ -136,8 +144,13 @@ impl Sweep<'_> {
                     Item::from(!if is_dirty { classes[place] } else { CLEAN })
                 });
             }
-            sort_and_dedup(draft);
-            classes[at] = signatures.absorber().unwrap_or_else(|| signatures.intern());
+            let count = sort_distinct(draft);
+            draft.truncate(count);
+            let absorber = if IS_BRANCHING { signatures.absorber() } else { None };
+            classes[at] = match absorber {
+                Some(class) => class,
+                None => signatures.intern(),
+            };
         }
         work
     }
@@ -150,8 +163,13 @@ pub(super) struct Signatures {
     /// Class `c` has `items[ends[c - 1]..ends[c]]`.
     items: Vec<Item>,
     ends: Vec<u32>,
-    /// Each class, with its hash.
-    table: HashTable<(u32, u32)>,
+    table: HashTable<Known>,
+}
+
+struct Known {
+    hash: u64,
+    class: u32,
+    length: u32,
 }
 
 impl Signatures {
@@ -179,46 +197,23 @@ impl Signatures {
     #[inline(always)]
     fn intern(&mut self) -> u32 {
         let Self { draft, items, ends, table } = self;
-        let hash =
-            draft.iter().fold(0, |hash: u64, item| (hash.rotate_left(23) ^ item).wrapping_mul(0x9E37_79B9_7F4A_7C15));
-        let hash = (hash >> 32) as u32;
-        let is_equal = |&(class, other): &(u32, u32)| other == hash && of_class(items, ends, class).iter().eq(&*draft);
-        match table.entry(FxBuildHasher.hash_one(hash), is_equal, |&(_, hash)| FxBuildHasher.hash_one(hash)) {
-            Entry::Occupied(entry) => entry.get().0,
-            Entry::Vacant(entry) => {
-                let class = ends.len() as u32;
-                entry.insert((class, hash));
-                items.extend_from_slice(draft);
-                ends.push(items.len() as u32);
-                class
-            }
+        let mix = |hash: u64, item: &Item| (hash ^ item).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(26);
+        let (hash, length) = (draft.iter().fold(0, mix), draft.len() as u32);
+        // `mix` is one-to-one in the item, so the hash settles the last one. That spares many signatures a lookup.
+        let others = &draft[..draft.len().saturating_sub(1)];
+        let is_equal = |known: &Known| {
+            (known.hash, known.length) == (hash, length)
+                && (others.is_empty() || of_class(items, ends, known.class).iter().zip(others).all(|(a, b)| a == b))
+        };
+        if let Some(known) = table.find(hash, is_equal) {
+            return known.class;
         }
+        let class = ends.len() as u32;
+        table.insert_unique(hash, Known { hash, class, length }, |known| known.hash);
+        items.extend_from_slice(draft);
+        ends.push(items.len() as u32);
+        class
     }
-}
-
-/// The order of a short row is too random for a sort that branches on it.
-#[inline(always)]
-fn sort_and_dedup(items: &mut Vec<Item>) {
-    if items.windows(2).fold(true, |is_sorted, pair| is_sorted & (pair[0] < pair[1])) {
-        return;
-    } else if items.len() > SHORT_ROW {
-        items.sort_unstable();
-    } else {
-        for end in 1..items.len() {
-            let mut greatest = items[end];
-            for item in &mut items[..end] {
-                (*item, greatest) = (greatest.min(*item), greatest.max(*item));
-            }
-            items[end] = greatest;
-        }
-    }
-    let (mut last, mut previous) = (0, items[0]);
-    for at in 1..items.len() {
-        let item = items[at];
-        last += usize::from(item != previous);
-        (items[last], previous) = (item, item);
-    }
-    items.truncate(last + 1);
 }
 
 #[inline]
