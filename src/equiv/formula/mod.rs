@@ -5,6 +5,8 @@
 
 mod print;
 
+use std::hash::BuildHasher;
+
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -120,6 +122,14 @@ enum Question {
     BodyFails(NodeId, StateId),
 }
 
+impl Question {
+    /// Of the questions with one ground, only this scattered few have their answers kept. So paths that join soon
+    /// share an answer, and those that never join, as from the branches of a fan, take little memory.
+    fn is_landmark(self) -> bool {
+        FxBuildHasher.hash_one(self).wrapping_mul(0x9E37_79B9_7F4A_7C15).leading_zeros() >= 8
+    }
+}
+
 impl Judge<'_> {
     fn all_hold(&mut self, nodes: &[NodeId], state: StateId) -> Result<bool, Stop> {
         for &node in nodes {
@@ -131,48 +141,55 @@ impl Judge<'_> {
     }
 
     fn answer(&mut self, question: Question) -> Result<bool, Stop> {
-        let mut stack = Vec::new();
-        if !self.verdicts.contains_key(&question) {
-            stack.push((question, self.grounds(question)));
-        }
-        while let Some((question, grounds)) = stack.last_mut() {
+        // The grounds of all the open questions, and for each of those, where its own start.
+        let (mut grounds, mut open) = (Vec::new(), Vec::new());
+        let mut asked = question;
+        loop {
             self.ticker.tick(1)?;
-            let verdict = match grounds.last().map(|&(ground, wanted)| (ground, wanted, self.verdicts.get(&ground))) {
-                None => false,
-                Some((_, wanted, Some(&verdict))) if verdict == wanted => true,
-                Some((_, _, Some(_))) => {
-                    grounds.pop();
-                    continue;
+            let mut verdict = self.verdicts.get(&asked).copied();
+            if verdict.is_none() {
+                let start = grounds.len();
+                self.add_grounds(asked, &mut grounds);
+                let is_kept = open.is_empty() || grounds.len() > start + 1 || asked.is_landmark();
+                open.push((asked, start, is_kept));
+            }
+            asked = loop {
+                let Some(&(question, start, is_kept)) = open.last() else { return Ok(verdict == Some(true)) };
+                let is_shown =
+                    verdict.is_some_and(|verdict| grounds.pop().is_some_and(|(_, wanted)| verdict == wanted));
+                if let Some(&(ground, _)) = grounds[start..].last().filter(|_| !is_shown) {
+                    break ground;
                 }
-                Some((ground, _, None)) => {
-                    stack.push((ground, self.grounds(ground)));
-                    continue;
+                if is_kept {
+                    self.verdicts.insert(question, is_shown);
                 }
+                grounds.truncate(start);
+                open.pop();
+                verdict = Some(is_shown);
             };
-            self.verdicts.insert(*question, verdict);
-            stack.pop();
         }
-        Ok(self.verdicts[&question])
     }
 
     /// The answer is yes if one of these questions has the answer beside it. The last is tried first.
-    fn grounds(&self, question: Question) -> Vec<(Question, bool)> {
+    fn add_grounds(&self, question: Question, grounds: &mut Vec<(Question, bool)>) {
         let (node, state) = match question {
             Question::Holds(node, state) => (node, state),
             Question::BodyFails(node, state) => {
-                return self.nodes[node].conjuncts.iter().map(|&part| (Question::Holds(part, state), false)).collect();
+                let parts = self.nodes[node].conjuncts.iter();
+                return grounds.extend(parts.map(|&part| (Question::Holds(part, state), false)));
             }
         };
         let body_holds = |state| (Question::BodyFails(node, state), false);
-        let hidden = targets(self.lts.split_edges(state).0);
-        let onwards = targets(self.lts.split_edges(state).0).filter(|&next| next != state);
-        let onwards = onwards.map(|next| (Question::Holds(node, next), true));
+        let hidden = || targets(self.lts.split_edges(state).0);
+        let onwards = || hidden().filter(|&next| next != state).map(|next| (Question::Holds(node, next), true));
         match self.nodes[node].modality {
-            Modality::Not => vec![(Question::BodyFails(node, state), true)],
-            Modality::Step(label) => targets(self.lts.edges_with(state, label)).map(body_holds).collect(),
-            Modality::HiddenOrNone => hidden.chain([state]).map(body_holds).collect(),
-            Modality::AnyHidden => onwards.chain([body_holds(state)]).collect(),
-            Modality::Diverge => onwards.chain(self.lts.has_hidden_loop(state).then(|| body_holds(state))).collect(),
+            Modality::Not => grounds.push((Question::BodyFails(node, state), true)),
+            Modality::Step(label) => grounds.extend(targets(self.lts.edges_with(state, label)).map(body_holds)),
+            Modality::HiddenOrNone => grounds.extend(hidden().chain([state]).map(body_holds)),
+            Modality::AnyHidden => grounds.extend(onwards().chain([body_holds(state)])),
+            Modality::Diverge => {
+                grounds.extend(onwards().chain(self.lts.has_hidden_loop(state).then(|| body_holds(state))));
+            }
         }
     }
 }

@@ -172,3 +172,17 @@ fn the_result_does_not_depend_on_the_number_of_threads() {
         assert!(one.lts.state_count() > 5000 && one.lts.rows() == many.lts.rows() && one.classes == many.classes);
     }
 }
+
+/// The sets of a fan hold n² / 2 states in all, and so do the pairs of a simulation with its longest branch.
+#[test]
+fn a_fan_is_minimised_in_linear_work() {
+    use samples::{A, B};
+    let n = 3000;
+    let fan = samples::lts(n + 1, (1..n).map(|at| (at, A, at + 1)).chain((1..=n).map(|at| (0, B, at))));
+    for equivalence in [Equivalence::Trace, Equivalence::WeakTrace, Equivalence::Safety] {
+        let polls = std::sync::atomic::AtomicUsize::new(0);
+        let limits = Limits::default().with_gate(move || polls.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < 40);
+        let minimal = minimize(&fan, equivalence, &limits).unwrap().lts;
+        assert_eq!((minimal.state_count(), minimal.transition_count()), (n as usize + 1, n as usize));
+    }
+}
