@@ -24,14 +24,13 @@ impl Allocator {
         }
     }
 
-    /// Gives the calling thread huge pages for its small blocks too. A short job spends a third of its time on page
+    /// Gives the calling thread huge pages for its small blocks too. A short job spends much of its time on page
     /// faults otherwise.
     pub(super) fn prepare_thread() {
-        // The heap's first huge page already has small pages in it, so a block that is never written fills it.
-        let filler = black_box(Vec::<u8>::with_capacity(HUGE_PAGE));
         // The advice for these blocks stays with the heap.
         drop(black_box([(); 2].map(|()| Vec::<u8>::with_capacity(30 << 20))));
-        filler.leak();
+        // The heap's first huge page already has small pages in it, so a block that is never written fills it.
+        black_box(Vec::<u8>::with_capacity(HUGE_PAGE)).leak();
     }
 }
 

@@ -54,22 +54,24 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let models = load_both(args)?.map(|model| session.exhibit(model));
     let models @ [left, right] = [&*models[0], &*models[1]];
     let mut plans = Vec::new();
-    let mut lts_of = |model| -> Result<Cow<'_, Lts>, Abort> {
+    let mut lts_of = |side, model| -> Result<Cow<'_, Lts>, Abort> {
         if let Source::Flat(_) = Model::source(model) {
             return Ok(model.to_lts(limits)?);
         }
-        let Solved { answer, plan } = attempt(model, || compose::equivalent_lts(model, relation, strategy, limits))?;
+        let Solved { answer, plan } =
+            attempt_on(side, model, || compose::equivalent_lts(model, relation, strategy, limits))?;
         plans.extend(plan);
         Ok(answer.into())
     };
-    let right_lts = lts_of(right)?;
+    let right_lts = lts_of(Side::Right, right)?;
     let difference = match args.preorder.filter(|preorder| preorder.as_inclusion().is_some()) {
         Some(preorder) if !matches!(left.source(), Source::Flat(_)) => {
-            let solved = attempt(left, || compose::refines(left, &right_lts, preorder, strategy, limits))?;
+            let solved =
+                attempt_on(Side::Left, left, || compose::refines(left, &right_lts, preorder, strategy, limits))?;
             plans.extend(solved.plan);
             solved.answer
         }
-        _ => equiv::compare(&*lts_of(left)?, &right_lts, relation, limits)?,
+        _ => equiv::compare(&*lts_of(Side::Left, left)?, &right_lts, relation, limits)?,
     };
 
     let verdict = if difference.is_none() { Verdict::Holds } else { Verdict::Violated };
@@ -97,6 +99,16 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
         explain(&difference, models, &limits.with_time_slice(time), &mut outcome);
     }
     Ok(outcome)
+}
+
+/// As [`attempt`], but a run-time error names its side, since both may come from one file.
+fn attempt_on<T>(side: Side, model: &Model, job: impl FnMut() -> Result<T, Error>) -> Result<T, Abort> {
+    let mut result = attempt(model, job);
+    if let Err(Abort::Fault(outcome)) = &mut result {
+        outcome.field("side", key(side)).field("cause", "error");
+        outcome.line(format_args!("\nThe error is on the {} side, so the comparison did not finish.", key(side)));
+    }
+    result
 }
 
 /// An option that only one kind of model takes goes to the side of that kind, and a `-D` need suit only one side.

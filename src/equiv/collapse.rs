@@ -5,6 +5,8 @@ use crate::lts::{Edge, LabelId, Labels, Lts, StateId};
 use crate::{Limits, Stop};
 
 const UNSET: u32 = u32::MAX;
+/// Sweeps go on while each settles one in this many of the states that are left.
+const SWEEP_SHARE: usize = 16;
 
 /// An LTS in which each hidden step within a block leads to a lower state, or is the loop that stands for a
 /// divergence. It has the label ids of the original, but not their texts.
@@ -22,7 +24,7 @@ pub(super) fn collapse(
     divergence: Divergence,
     limits: &Limits,
 ) -> Result<Collapsed, Stop> {
-    limits.reserve(8 * lts.transition_count() + 12 * lts.state_count())?;
+    limits.reserve(8 * lts.transition_count() + 16 * lts.state_count())?;
     let mut builder = Builder {
         lts,
         blocks,
@@ -32,17 +34,23 @@ pub(super) fn collapse(
         edges: Vec::with_capacity(lts.transition_count()),
     };
     builder.offsets.push(0);
-    // Tarjan's algorithm. A state's rank is its place on the stack of open states.
-    let mut ranks = vec![UNSET; lts.state_count()];
+    let ((offsets, edges), mut ticker) = (lts.rows(), limits.ticker());
+    // Most steps of a generated LTS lead to a later state, so sweeps from the end settle much in the order of memory.
+    let mut pending = Vec::from_iter(lts.states().rev());
+    loop {
+        let before = pending.len();
+        ticker.tick(before)?;
+        pending.retain(|&state| !builder.add_if_ready(state));
+        if (before - pending.len()) * SWEEP_SHARE <= before {
+            break;
+        }
+    }
+    // Tarjan's algorithm does the rest. A state's rank is its place on the stack of open states.
+    let mut ranks = vec![UNSET; if pending.is_empty() { 0 } else { lts.state_count() }];
     let mut open = Vec::new();
     let mut calls = Vec::<Call>::new();
-    let ((offsets, edges), mut ticker) = (lts.rows(), limits.ticker());
-    // Most steps of a generated LTS lead to a later state. So from the end, the targets are mostly done already.
-    for root in lts.states().rev() {
+    for root in pending {
         if builder.nodes[root as usize] != UNSET {
-            continue;
-        } else if builder.add_if_ready(root) {
-            ticker.tick(1)?;
             continue;
         }
         let mut enter = |state: StateId, ranks: &mut [u32], open: &mut Vec<StateId>| {

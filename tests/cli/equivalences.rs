@@ -73,3 +73,15 @@ fn inclusion_stops_before_the_left_side_is_built() {
     assert_eq!(result["trace"], json!([{"label": "down(0)"}]));
     sandbox.run(&["compare", "huge.pml", "spec.aut", "--timeout", "0.05"]).exits(3);
 }
+
+#[test]
+fn a_run_time_error_names_its_side() {
+    let sandbox = Sandbox::with(&[("fill.pml", "byte a[2]; active proctype P() { a[N] = 1 }")]);
+    for (side, defines) in [("left", ["N=2", "N=1"]), ("right", ["N=1", "N=2"])] {
+        for relation in ["--equivalence", "--preorder"] {
+            let sides = ["compare", "fill.pml", "fill.pml", "--left-define", defines[0], "--right-define", defines[1]];
+            let result = sandbox.json(&[&sides[..], &[relation, "weak-trace"]].concat(), 1);
+            assert_eq!([&result["side"], &result["cause"]], [side, "error"]);
+        }
+    }
+}

@@ -42,6 +42,16 @@ pub(super) struct Parser {
 }
 
 impl Parser {
+    /// Makes room for this many lines, so that the thread which parses them need not allocate.
+    pub fn reserve(&mut self, lines: usize) {
+        let Self { block: Block { runs, steps }, line_ends, cache, .. } = self;
+        for list in [runs, steps] {
+            list.reserve(lines.saturating_sub(list.len()));
+        }
+        line_ends.reserve(lines.saturating_sub(line_ends.len()));
+        cache.reserve((1 << CACHE_BITS) - cache.len());
+    }
+
     pub fn forget_labels(&mut self) {
         self.labels.clear();
         self.cache.clear();

@@ -12,6 +12,7 @@ use super::{Header, pipeline};
 use crate::Diagnostic;
 
 const BLOCK_BYTES: usize = 1 << 16;
+const SHORT_LINE_BYTES: usize = 12;
 const MAX_LINE_BYTES: usize = 1 << 24;
 /// A slot that has met more labels than this starts afresh, so that no slot holds a copy of all of them.
 const SLOT_LABELS: usize = 1 << 12;
@@ -57,7 +58,12 @@ pub fn read(
         }
         Ok(())
     };
-    pipeline::in_order(|slot: &mut Slot| input.next(BLOCK_BYTES, &mut slot.text), work, drain)?;
+    let fill = |slot: &mut Slot| {
+        let has_text = input.next(BLOCK_BYTES, &mut slot.text)?;
+        slot.parser.reserve(slot.text.len() / SHORT_LINE_BYTES);
+        Ok(has_text)
+    };
+    pipeline::in_order(fill, work, drain)?;
     if transitions != header.transitions.into() {
         miscount.message =
             format!("the header gives {} transitions, but the file has {transitions}", header.transitions);
