@@ -25,7 +25,10 @@ struct Claim {
 struct Duty {
     claim: u32,
     step: Edge,
-    answer: u32,
+    /// The step's place among those with its label. Similar systems list their steps alike, so the answers are tried
+    /// from the same place on, and round to it.
+    place: u32,
+    tried: u32,
     /// The duty before it that rests on the same claim.
     sibling: Option<u32>,
 }
@@ -95,24 +98,27 @@ impl<'a> Simulation<'a> {
             return self.refute(claim, step);
         }
         // A step that both states have answers itself.
-        for &step in lts.edges(low).iter().filter(|step| lts.edges(high).binary_search(step).is_err()) {
+        let steps = by_label(lts.edges(low)).flat_map(|same| (0..).zip(same));
+        for (place, &step) in steps.filter(|(_, step)| lts.edges(high).binary_search(step).is_err()) {
             self.unanswered.push(self.duties.len() as u32);
-            self.duties.push(Duty { claim: claim as u32, step, answer: 0, sibling: None });
+            self.duties.push(Duty { claim: claim as u32, step, place, tried: 0, sibling: None });
         }
     }
 
     /// Rests a duty on its next answer, or leaves it to be tried again if that one is refuted.
     fn answer(&mut self, index: u32) {
-        let Duty { claim, step, answer, .. } = self.duties[index as usize];
+        let Duty { claim, step, place, tried, .. } = self.duties[index as usize];
         if self.claims[claim as usize].refutation.is_some() {
             return;
         }
-        let Some(answer) = self.lts.edges_with(self.states(claim as usize).1, step.label).get(answer as usize) else {
+        let answers = self.lts.edges_with(self.states(claim as usize).1, step.label);
+        if tried as usize == answers.len() {
             return self.refute(claim as usize, step);
-        };
+        }
+        let answer = answers[(place as usize + tried as usize) % answers.len()];
         let support = self.claim(step.target, answer.target);
         let (support, duty) = (&mut self.claims[support], &mut self.duties[index as usize]);
-        duty.answer += 1;
+        duty.tried += 1;
         match support.refutation {
             None => duty.sibling = support.dependants.replace(index),
             Some(_) => self.unanswered.push(index),

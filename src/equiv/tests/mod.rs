@@ -5,6 +5,7 @@ pub(super) mod naive;
 pub(super) mod samples;
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use clap::ValueEnum;
 use fastrand::Rng;
@@ -173,16 +174,31 @@ fn the_result_does_not_depend_on_the_number_of_threads() {
     }
 }
 
-/// The sets of a fan hold n² / 2 states in all, and so do the pairs of a simulation with its longest branch.
+const FAN_BRANCHES: u32 = 3000;
+
+/// A chain that can be entered at each state, with `more` steps.
+fn fan(more: Option<samples::Triple>) -> Lts {
+    let n = FAN_BRANCHES;
+    let chain = (1..n).map(|at| (at, samples::A, at + 1));
+    samples::lts(n + 1, chain.chain((1..=n).map(|at| (0, samples::B, at))).chain(more))
+}
+
+/// Limits that end a job which reads a fan's n² / 2 pairs of states.
+fn linear_work() -> Limits {
+    let polls = AtomicUsize::new(0);
+    Limits::default().with_gate(move || polls.fetch_add(1, Relaxed) < 40)
+}
+
 #[test]
 fn a_fan_is_minimised_in_linear_work() {
-    use samples::{A, B};
-    let n = 3000;
-    let fan = samples::lts(n + 1, (1..n).map(|at| (at, A, at + 1)).chain((1..=n).map(|at| (0, B, at))));
     for equivalence in [Equivalence::Trace, Equivalence::WeakTrace, Equivalence::Safety] {
-        let polls = std::sync::atomic::AtomicUsize::new(0);
-        let limits = Limits::default().with_gate(move || polls.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < 40);
-        let minimal = minimize(&fan, equivalence, &limits).unwrap().lts;
-        assert_eq!((minimal.state_count(), minimal.transition_count()), (n as usize + 1, n as usize));
+        let minimal = minimize(fan(None), equivalence, &linear_work()).unwrap().lts;
+        assert_eq!([minimal.state_count() - 1, minimal.transition_count()], [FAN_BRANCHES as usize; 2]);
     }
+}
+
+#[test]
+fn a_fan_is_simulated_by_a_larger_one_in_linear_work() {
+    let larger = fan(Some((FAN_BRANCHES, samples::B, 0)));
+    assert!(compare(&fan(None), &larger, Relation::Preorder(Preorder::Simulation), &linear_work()).unwrap().is_none());
 }
