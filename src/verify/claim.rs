@@ -125,7 +125,11 @@ impl Watched {
 
     /// What a reduced system must keep for it.
     pub fn needs(&self) -> Kept {
-        Kept::Runs { watcher: self.proctype(), ignores_stuttering: self.ignores_stuttering }
+        Kept::Runs {
+            watcher: self.proctype(),
+            ignores_stuttering: self.ignores_stuttering,
+            has_loops: self.has_cycles(),
+        }
     }
 
     /// Whether an endless run can violate it without a finite part that does.

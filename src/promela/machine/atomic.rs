@@ -9,7 +9,7 @@ use crate::lts::{Batch, Halt, LabelId};
 
 /// The states at the choices of one step may take so many words.
 const MAX_WORDS: usize = 1 << 27;
-const TOO_LONG: &str = "one atomic sequence passes through too many states";
+pub const TOO_LONG: &str = "one atomic sequence passes through too many states";
 
 /// An option that is still to be tried. Its state is in [`Atomic::states`].
 struct Pending {
@@ -204,6 +204,9 @@ impl Machine<'_> {
                 chosen = self.moves[free];
             }
             stretch += 1;
+            if stretch.max(*choices) > self.max_turns {
+                return Err(Halt::Capacity(TOO_LONG));
+            }
             if stretch >= PATIENCE && self.atomic.has_returned(pid, state, stretch) {
                 return Ok(Arrival::Cycle);
             }

@@ -149,6 +149,8 @@ pub struct Machine<'a> {
     /// The uses of channels that were checked against `xr` and `xs`.
     vetted: FxHashSet<usize>,
     coverage: Option<&'a Coverage>,
+    /// A step that takes more turns of a loop, or more choices, halts as too long.
+    pub max_turns: u64,
     /// Kept only if present.
     pub trails: Option<Trails>,
 }
@@ -178,6 +180,7 @@ impl<'a> Machine<'a> {
             reached: vec![0; model.program.statements.len()],
             vetted: FxHashSet::default(),
             coverage: None,
+            max_turns: u64::MAX,
             trails: None,
         })
     }

@@ -243,7 +243,9 @@ impl Machine<'_> {
 
     /// Called on each turn of a long loop in a `d_step`. It finds a cycle as Brent's algorithm does.
     pub(super) fn watch_d_step(&mut self, state: &[u8], turns: u64, location: u64) {
-        if turns.is_power_of_two() {
+        if turns > self.max_turns {
+            self.fail(Cause::Halt(Halt::Capacity(super::atomic::TOO_LONG)))
+        } else if turns.is_power_of_two() {
             self.checkpoint = (location, state.to_vec());
         } else if self.checkpoint.0 == location && self.checkpoint.1 == state {
             self.fail(Cause::EndlessDStep)

@@ -2,7 +2,7 @@
 //!
 //! A variable that is read only by `printf`, or only to compute variables that do not matter, does not
 //! matter either. Locals are judged at each location, and globals once for the whole model.
-//! Where endless runs are kept, every assignment counts as a use of what it reads. Otherwise a counter that
+//! Where a counterexample may be a lasso, every assignment counts as a use of what it reads. Otherwise a counter that
 //! nothing tests would be dropped, and the loop of a counterexample would not close until it wraps around.
 
 use fixedbitset::FixedBitSet;
@@ -53,7 +53,7 @@ impl Flow<'_> {
 
     fn assign(&mut self, set: &Assignment, live: &mut FixedBitSet) -> bool {
         let matters = self.write(&set.place, set.count, live);
-        if matters || self.kept != Kept::Errors {
+        if matters || matches!(self.kept, Kept::Runs { has_loops: true, .. }) {
             self.read(&set.value, live);
         } else {
             self.risk(&set.value, live);

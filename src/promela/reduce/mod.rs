@@ -31,6 +31,8 @@ pub enum Kept {
     Runs {
         watcher: Option<ProctypeId>,
         ignores_stuttering: bool,
+        /// A counterexample may be a lasso.
+        has_loops: bool,
     },
 }
 

@@ -21,6 +21,8 @@ use crate::{Limits, Stop};
 
 /// Over all attempts. Past this, searching the whole system is the cheaper way.
 const MAX_TASKS: usize = 1 << 21;
+/// A step may be tried on values that no run gives it, where a loop can take billions of turns.
+const MAX_TURNS: u64 = 1 << 14;
 /// The components of a statement are merged once it has had so many tasks, and so many more for each
 /// state of its process.
 const TASKS_PER_STATEMENT: (usize, usize) = (4096, 64);
@@ -137,6 +139,7 @@ impl<'a> Discovery<'a> {
         limits: &Limits,
     ) -> Result<Found, Setback> {
         let mut this = Self::new(probes, partition, watch);
+        this.machine.max_turns = MAX_TURNS;
         (0..partition.layout.slots()).for_each(|pid| this.open(partition.component(pid as u32)));
         while let Some(value) = this.new_values.pop_front() {
             this.make_tasks(value);
@@ -145,7 +148,7 @@ impl<'a> Discovery<'a> {
                 if *spent > MAX_TASKS {
                     return Err(Setback::Whole("apart, its components have too many states"));
                 }
-                if spent.is_multiple_of(64) {
+                if spent.is_multiple_of(16) {
                     limits.check().map_err(Setback::Stopped)?;
                 }
                 this.charge(&task)?;

@@ -92,3 +92,14 @@ fn generated_programs_split_faithfully() {
     }
     assert!(split > 50, "only {split} programs split");
 }
+
+#[test]
+fn a_loop_that_is_long_only_for_unreachable_values_keeps_the_model_whole() {
+    for block in ["d_step", "atomic"] {
+        let text = format!(
+            "int i; bit turn; active proctype q() {{ turn; i = 6 }}
+            active proctype p() {{ {block} {{ do :: i != 5 -> i++ :: else -> break od }}; turn = 1 }}"
+        );
+        assert_eq!(components(&text), None);
+    }
+}

@@ -28,3 +28,12 @@ fn is_violated(model: &Model, selection: Selection, fair: bool) -> bool {
         findings => panic!("expected one verdict: {findings:?}"),
     }
 }
+
+#[test]
+fn an_invariant_needs_no_counter_that_nothing_tests() {
+    let text = "int turns; byte x; active proctype p() { do :: turns++; x = (x + 1) % 3 od } ltl p { [] (x < LIMIT) }";
+    for (limit, expected) in [("3", false), ("2", true)] {
+        let model = crate::promela::generated::load(&text.replace("LIMIT", limit));
+        assert_eq!(is_violated(&model, Selection::Ltl("p".to_owned()), false), expected);
+    }
+}
