@@ -15,7 +15,7 @@ use crate::lts::{State, StateId, System};
 use crate::{Limits, Stop};
 
 /// A lane's keys should fit the second cache several times over.
-const LANE_WORDS: u64 = 6 << 10;
+const LANE_WORDS: u64 = 12 << 10;
 const LANES_PER_THREAD: usize = 6;
 /// Less work than this is not worth waking another thread for.
 const MIN_PARALLEL_WORDS: u64 = 1 << 10;
