@@ -178,7 +178,8 @@ impl Limits {
     /// As [`Self::check`], for a search that has found `states` states so far.
     pub fn check_states(&self, states: u64) -> Result<(), Stop> {
         self.shared.visited_states.fetch_max(states, Relaxed);
-        if states > self.max_states { Err(Stop::Budget) } else { self.check() }
+        self.check()?;
+        if states > self.max_states { Err(Stop::Budget) } else { Ok(()) }
     }
 
     /// Polls these limits on behalf of a loop that has many cheap steps.

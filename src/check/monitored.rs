@@ -52,7 +52,11 @@ pub(super) fn check(
     let (counts, finding) = loop {
         match search.advance(&limits.with_max_states(if scout.is_some() { turn as u64 } else { u64::MAX })) {
             Err(Stop::Capacity(GIVES_WAY)) => return Ok(None),
-            Err(Stop::Budget) if limits.check_states(search.counts().states).is_ok() => {}
+            Err(Stop::Budget) => {
+                if let Err(stop) = limits.check_states(search.counts().states) {
+                    break (search.counts(), Err(stop.into()));
+                }
+            }
             Err(stop) => break (search.counts(), Err(stop.into())),
             Ok(searched) => {
                 let holds = searched.path.is_some() == is_reachability;
