@@ -106,6 +106,7 @@ impl Loaded {
             (files::read_at_most(path, formats::promela::MAX_FILE_BYTES)?, path.parent().unwrap_or(Path::new("")));
         let ltl = options.ltl_formula.as_deref();
         let mut tree = formats::promela::parse(&input.name, &input.bytes, folder, &options.defines, ltl)?;
+        tree.sources.files().for_each(|(name, _)| files::note_input(Path::new(name)));
         let warnings = std::mem::take(&mut tree.warnings);
         let promela = Promela::compile(tree, &options.observe)?;
         // Everything would hold of an empty file, or of a model whose `active` was forgotten.

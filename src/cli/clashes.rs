@@ -6,7 +6,7 @@ use clap::ArgMatches;
 
 use crate::{Diagnostic, files};
 
-/// The options that write something other than a model. `-o` may replace its input, unless `--to` is given.
+/// The options that write something other than a model. `-o` may replace its input only if both are AUT.
 const SIDE_OUTPUTS: [&str; 7] = ["trace", "report", "classes", "evidence", "save_formula", "csv", "svg"];
 
 pub(super) fn refuse(matches: &ArgMatches) -> Result<(), Diagnostic> {
@@ -17,7 +17,9 @@ pub(super) fn refuse(matches: &ArgMatches) -> Result<(), Diagnostic> {
         named.extend(paths.filter_map(|path| Some((id, path, identity(path)?))));
     }
     let changes_format = matches.ids().any(|id| id == "to");
-    let outputs = named.iter().filter(|(id, ..)| SIDE_OUTPUTS.contains(id) || *id == "output" && changes_format);
+    let stays_flat = |path: &Path| !changes_format && files::format_extension(path).as_deref() == Some("aut");
+    let outputs =
+        named.iter().filter(|(id, path, _)| SIDE_OUTPUTS.contains(id) || *id == "output" && !stays_flat(path));
     for (id, path, file) in outputs {
         // A run that goes on from a saved trace may be saved over it.
         if named.iter().any(|(other, _, same)| same == file && other != id && (*id, *other) != ("trace", "replay")) {
@@ -25,6 +27,8 @@ pub(super) fn refuse(matches: &ArgMatches) -> Result<(), Diagnostic> {
             return Err(Diagnostic::new(format!("--{option} would overwrite {path}, which this command also uses")));
         }
     }
+    // The files that those name in turn are known only once they are read.
+    files::guard_inputs(named.into_iter().filter(|(id, ..)| ["model", "replay"].contains(id)).map(|(.., file)| file));
     Ok(())
 }
 
