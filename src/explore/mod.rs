@@ -1,16 +1,16 @@
 //! Exact, parallel exploration of an implicit system.
 
-mod backtrace;
+pub(crate) mod backtrace;
 mod build;
-mod engine;
+pub(crate) mod engine;
 mod hunt;
-mod lane;
+pub(crate) mod lane;
 mod lazy;
-mod queue;
-mod scout;
+pub(crate) mod queue;
+pub(crate) mod scout;
 mod search;
 mod shorten;
-mod store;
+pub(crate) mod store;
 mod swarm;
 #[cfg(test)]
 mod tests;
