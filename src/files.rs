@@ -1,10 +1,8 @@
 //! Reading and writing users' files: standard streams, compression and safe replacement.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use tempfile::TempPath;
 
@@ -22,30 +20,6 @@ pub struct Input {
     /// What messages call it.
     pub name: String,
     pub bytes: Vec<u8>,
-}
-
-/// Once [`guard_inputs`] was called: each file that was read, and whether it may be replaced.
-static INPUTS: Mutex<Option<BTreeMap<PathBuf, bool>>> = Mutex::new(None);
-
-/// From now on, this process replaces no file that it has read, except those that are `replaceable`.
-pub(crate) fn guard_inputs(replaceable: impl Iterator<Item = PathBuf>) {
-    *INPUTS.lock().unwrap_or_else(PoisonError::into_inner) = Some(replaceable.map(|file| (file, true)).collect());
-}
-
-pub(crate) fn note_input(path: &Path) {
-    if let Some(inputs) = &mut *INPUTS.lock().unwrap_or_else(PoisonError::into_inner)
-        && let Ok(file) = fs::canonicalize(path)
-    {
-        inputs.entry(file).or_insert(false);
-    }
-}
-
-fn is_guarded(file: &Path) -> bool {
-    INPUTS
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .as_ref()
-        .is_some_and(|inputs| inputs.get(file) == Some(&false))
 }
 
 /// Whether `path` is `-`, which stands for standard input or output.
@@ -82,7 +56,6 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>, Diagnostic> {
     }
     let open = || -> io::Result<Box<dyn Read>> {
         let file = File::open(path)?;
-        note_input(path);
         // The size of a named pipe is not known.
         let size = Some(file.metadata()?).filter(fs::Metadata::is_file).map_or(u64::MAX, |file| file.len());
         let left = size.saturating_mul(MAX_EXPANSION).saturating_add(FREE_EXPANSION);
@@ -172,15 +145,17 @@ impl Drafts {
     fn draft(&mut self, path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
         // A symbolic link stays, and the file behind it is replaced.
         let target = fs::canonicalize(path).unwrap_or_else(|_| PathBuf::from(path));
-        if is_guarded(&target) {
-            return Err(io::Error::other("this command reads that file"));
-        }
         let mut draft =
             tempfile::Builder::new().prefix(".synvec").make_in(folder(&target), |at| File::create_new(at))?;
-        if let Ok(old) = fs::metadata(&target) {
+        let old = fs::metadata(&target).ok();
+        if let Some(old) = &old {
             draft.as_file().set_permissions(old.permissions())?;
         }
         encode(path, draft.as_file_mut(), content)?;
+        if old.is_some() {
+            // Otherwise a power failure could leave neither the old content nor the new.
+            draft.as_file().sync_data()?;
+        }
         self.0.push((draft.into_temp_path(), target));
         Ok(())
     }

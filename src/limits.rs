@@ -43,6 +43,7 @@ struct Shared {
     /// Microseconds after `start`.
     next_memory_poll: AtomicU64,
     visited_states: AtomicU64,
+    is_uncounted: AtomicBool,
     peak_memory: AtomicUsize,
     /// The kinds of work that are under way, the outermost first.
     phases: Mutex<Vec<&'static str>>,
@@ -66,6 +67,7 @@ impl Limits {
             interrupted: AtomicBool::new(false),
             next_memory_poll: AtomicU64::new(0),
             visited_states: AtomicU64::new(0),
+            is_uncounted: AtomicBool::new(false),
             peak_memory: AtomicUsize::new(0),
             phases: Mutex::default(),
             part: Mutex::default(),
@@ -151,6 +153,16 @@ impl Limits {
     /// The most states that one search has reported to [`Self::check_states`].
     pub fn visited_states(&self) -> u64 {
         self.shared.visited_states.load(Relaxed)
+    }
+
+    /// How far a job has come: as [`Self::visited_states`], unless that says nothing of it.
+    pub fn progress(&self) -> Option<u64> {
+        Some(self.visited_states()).filter(|&states| states > 0 && !self.shared.is_uncounted.load(Relaxed))
+    }
+
+    /// Says whether the job is in work that has no count of states until it ends.
+    pub(crate) fn set_uncounted(&self, is_uncounted: bool) {
+        self.shared.is_uncounted.store(is_uncounted, Relaxed);
     }
 
     /// Reads the clock, so call it once for some thousands of cheap steps.

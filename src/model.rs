@@ -92,21 +92,21 @@ struct Loaded {
     /// The model's own parameters, with their values.
     parameters: IndexMap<String, String>,
     warnings: Vec<Diagnostic>,
+    files: Vec<PathBuf>,
 }
 
 impl From<Source> for Loaded {
     fn from(source: Source) -> Self {
-        Self { source, parameters: IndexMap::new(), warnings: Vec::new() }
+        Self { source, parameters: IndexMap::new(), warnings: Vec::new(), files: Vec::new() }
     }
 }
 
 impl Loaded {
     fn promela(path: &Path, options: &LoadOptions) -> Result<Self, Diagnostic> {
-        let (input, folder) =
-            (files::read_at_most(path, formats::promela::MAX_FILE_BYTES)?, path.parent().unwrap_or(Path::new("")));
+        let (input, folder) = (files::read_at_most(path, formats::promela::MAX_FILE_BYTES)?, files::folder(path));
         let ltl = options.ltl_formula.as_deref();
         let mut tree = formats::promela::parse(&input.name, &input.bytes, folder, &options.defines, ltl)?;
-        tree.sources.files().for_each(|(name, _)| files::note_input(Path::new(name)));
+        let files = [path.to_owned()].into_iter().chain(std::mem::take(&mut tree.includes)).collect();
         let warnings = std::mem::take(&mut tree.warnings);
         let promela = Promela::compile(tree, &options.observe)?;
         // Everything would hold of an empty file, or of a model whose `active` was forgotten.
@@ -115,7 +115,7 @@ impl Loaded {
             return Err(Diagnostic::new(format!("{} has no process to run", input.name))
                 .with_help("add an `active proctype`, or an `init`"));
         }
-        Ok(Self { warnings, ..Source::Promela(Box::new(promela)).into() })
+        Ok(Self { warnings, files, ..Source::Promela(Box::new(promela)).into() })
     }
 
     fn network(read: network::Read, relabelling: &Relabelling) -> Result<Self, Diagnostic> {
@@ -123,7 +123,12 @@ impl Loaded {
         if !relabelling.is_identity() {
             flat.relabel(|label| relabelling.apply(label));
         }
-        Ok(Self { source: Source::Network(flat), parameters: read.parameters, warnings: read.warnings })
+        Ok(Self {
+            source: Source::Network(flat),
+            parameters: read.parameters,
+            warnings: read.warnings,
+            files: read.files,
+        })
     }
 }
 
@@ -150,10 +155,9 @@ impl Model {
             Format::Promela => Loaded::promela(path, options)?,
             Format::Fc2 => Loaded::network(network::fc2::read_files(path, options)?, &relabelling)?,
             Format::Exp => Loaded::network(network::exp::read(path, options.hidden_label.as_deref())?, &relabelling)?,
-
             Format::Aut => {
                 let (lts, warnings) = aut::read(&name, files::open(path)?, options.hidden_label.as_deref())?;
-                Loaded { warnings, ..Source::Flat(lts).into() }
+                Loaded { warnings, files: vec![path.to_owned()], ..Source::Flat(lts).into() }
             }
         };
         Ok(Self { name, format, options: options.clone(), relabelling, loaded })
@@ -194,6 +198,11 @@ impl Model {
 
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.loaded.warnings
+    }
+
+    /// Every file that was read for the model, such as an include or a leaf.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.loaded.files
     }
 
     /// The model's own parameters, and each `-D`.

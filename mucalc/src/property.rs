@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Not;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use petgraph::graph::DiGraph;
@@ -117,6 +118,8 @@ pub struct Specification {
     pub warnings: Vec<Message>,
     /// The constants of the [`Context`] that it uses.
     pub used_constants: BTreeSet<String>,
+    /// The files that its `library` lines have read.
+    pub libraries: Vec<PathBuf>,
 }
 
 impl Specification {
@@ -132,7 +135,7 @@ impl Specification {
     ) -> Result<Self, Message> {
         let parse = || {
             let mut parsed = Self::default();
-            for (name, text) in syntax::formulas(source, syntax)? {
+            for (name, text) in syntax::formulas(source, syntax, &mut parsed.libraries)? {
                 let tree = syntax::parse(&text, syntax, level, &mut parsed.warnings)?;
                 let mut property = translate::property(text, &tree, level, context, &mut parsed.used_constants)?;
                 property.name = name;

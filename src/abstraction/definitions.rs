@@ -1,6 +1,7 @@
 //! The two ways to write abstract actions: an FC2 automaton, and lines of `name = R`.
 
 use std::ops::Range;
+use std::path::PathBuf;
 
 use bstr::{BStr, ByteSlice};
 use mucalc::analysis::RegularFormula;
@@ -68,6 +69,12 @@ impl Definitions {
             formulas.push((text[name.clone()].trim_with(|sign| sign == '"').to_vec(), formula));
         }
         Ok(Self { input, form: Form::Formulas(formulas), used_parameters })
+    }
+
+    /// The files that `library` lines have read.
+    pub fn libraries(&self) -> Vec<PathBuf> {
+        let Form::Formulas(formulas) = &self.form else { return Vec::new() };
+        formulas.iter().flat_map(|(_, formula)| formula.libraries.clone()).collect()
     }
 
     /// The automaton over `labels`, and warnings of what matches none of them.

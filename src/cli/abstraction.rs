@@ -27,8 +27,8 @@ impl AbstractOptions {
         session: &Session,
         outcome: &mut Outcome,
     ) -> Result<Model, Abort> {
-        let Some(file) = &self.file else { return Ok(options.load(path)?) };
-        let model = session.exhibit(ModelOptions::load_with(path, &options.to_load_options())?);
+        let Some(file) = &self.file else { return Ok(options.load(path, session)?) };
+        let model = session.exhibit(session.load(path, &options.to_load_options())?);
         let (input, parameters) = (files::read(file)?, Vec::from_iter(model.parameters()));
         let definitions = if Format::of(file) == Some(Format::Fc2) {
             Definitions::from_fc2(input, &parameters)?
@@ -39,6 +39,7 @@ impl AbstractOptions {
                 check::alphabet(&model.system().labels().read()).has_visible_i(),
             )?
         };
+        session.spare(&definitions.libraries())?;
         model.refuse_unused_defines(|name| definitions.used_parameters.iter().any(|used| used == name))?;
 
         let (system, explored) = attempt(&model, || {

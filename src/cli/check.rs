@@ -69,12 +69,13 @@ impl FormulaOptions {
     }
 
     /// Reads the properties, prints their warnings, and refuses a `-D` that nothing uses.
-    pub fn load(&self, model: &Model) -> Result<Vec<Named>> {
+    pub fn load(&self, model: &Model, session: &Session) -> Result<Vec<Named>> {
         let context = model.formula_context();
         let (mut all, mut used) = (Vec::<Named>::new(), BTreeSet::new());
         let mut add = |name: String, source, syntax| {
             let syntax = if matches!(syntax, Syntax::Mcf) { mucalc::Syntax::Mcf } else { mucalc::Syntax::Mcl };
             let parsed = Specification::parse(&source, syntax, &context).map_err(|message| diagnostic(&message))?;
+            session.spare(&parsed.libraries)?;
             parsed.warnings.iter().for_each(|warning| warn(&diagnostic(warning)));
             used.extend(parsed.used_constants);
             let named = |property: Property| Named { name: property.name.clone().unwrap_or(name.clone()), property };
@@ -120,9 +121,10 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     }
     let hidden_label = args.model_options.hidden_label.as_deref();
     let proof_file = args.evidence.as_deref().map(|path| Output::new(path, None, hidden_label)).transpose()?;
-    let model = session.exhibit(ModelOptions::load_with(&args.model, &args.model_options.to_load_options())?);
+    let model = session.exhibit(session.load(&args.model, &args.model_options.to_load_options())?);
     let wanted = Wanted { witness: args.witness, shortest: args.search.literal, proof: args.evidence.is_some() };
-    let (outcome, checked) = decide(&model, &args.formulas, wanted, &args.search, &Cache::default(), &session.limits)?;
+    let named = args.formulas.load(&model, session)?;
+    let (outcome, checked) = decide(&model, &named, wanted, &args.search, &Cache::default(), &session.limits)?;
     match (proof_file, report::first_proof(&checked)) {
         (Some(file), Some(proof)) => file.write_lts(session, &args.model, proof)?,
         (Some(file), None) => {
@@ -135,21 +137,21 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
 
 pub(super) fn decide(
     model: &Model,
-    formulas: &FormulaOptions,
+    named: &[Named],
     wanted: Wanted,
     search: &SearchOptions,
     cache: &Cache,
     limits: &Limits,
 ) -> Result<(Outcome, Checked), Abort> {
-    let (strategy, named) = (search.strategy()?, formulas.load(model)?);
+    let strategy = search.strategy()?;
     let properties: Vec<_> = named.iter().map(|named| &named.property).collect();
     let (system, (checked, plans)) = attempt(model, || {
         let system = model.system();
         let found = compose::check(model, &*system, &properties, (wanted, strategy), cache, limits)?;
         Ok((system, found))
     })?;
-    report::warn_of_unmatched_patterns(&*system, &named, &checked);
-    let mut outcome = report::outcome(model, &*system, &named, &checked, (&plans, search.plan));
+    report::warn_of_unmatched_patterns(&*system, named, &checked);
+    let mut outcome = report::outcome(model, &*system, named, &checked, (&plans, search.plan));
     // Diagrams build no LTS, however many states they hold.
     let is_symbolic = plans.iter().flatten().any(|plan| plan.symbolic.is_some());
     outcome.field("largest_states", limits.visited_states().max(if is_symbolic { 0 } else { checked.visited.states }));

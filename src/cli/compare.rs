@@ -51,7 +51,7 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let strategy = args.search.strategy()?;
     let limits = &session.limits;
     let relation = args.preorder.map_or(Relation::Equivalence(args.equivalence), Relation::Preorder);
-    let models = load_both(args)?.map(|model| session.exhibit(model));
+    let models = load_both(args, session)?.map(|model| session.exhibit(model));
     let models @ [left, right] = [&*models[0], &*models[1]];
     let mut plans = Vec::new();
     let mut lts_of = |side, model| -> Result<Cow<'_, Lts>, Abort> {
@@ -112,7 +112,7 @@ fn attempt_on<T>(side: Side, model: &Model, job: impl FnMut() -> Result<T, Error
 }
 
 /// An option that only one kind of model takes goes to the side of that kind, and a `-D` need suit only one side.
-fn load_both(args: &Args) -> Result<[Model; 2], Error> {
+fn load_both(args: &Args, session: &Session) -> Result<[Model; 2], Error> {
     if files::is_standard_stream(&args.left) && files::is_standard_stream(&args.right) {
         return Err(Diagnostic::new("only one side can be read from standard input").into());
     }
@@ -120,7 +120,7 @@ fn load_both(args: &Args) -> Result<[Model; 2], Error> {
     let load = |path: &Path, other: &Path, defines: &[(String, String)]| {
         let mut options = shared.for_one_of_two(path, other);
         options.defines.extend_from_slice(defines);
-        ModelOptions::load_with(path, &options)
+        session.load(path, &options)
     };
     let models =
         [load(&args.left, &args.right, &args.left_define)?, load(&args.right, &args.left, &args.right_define)?];

@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
-    let model = session.exhibit(args.model_options.load(&args.model)?);
+    let model = session.exhibit(args.model_options.load(&args.model, session)?);
     let mut outcome = Outcome::default();
     let (flat, merges) = match attempt(&model, || Ok(model.components(Watch::default(), &session.limits)?))? {
         Components::Parts(parts) => (parts.flat.clone(), parts.merges().to_vec()),

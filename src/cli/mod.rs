@@ -97,10 +97,7 @@ pub fn main() -> ExitCode {
         args.time_for_each = common.timeout.take();
     }
     let streams = matches!(command, Command::Simulate(_));
-    Session::run(common, streams, move |session| {
-        clashes::refuse(&matches)?;
-        command.run(session)
-    })
+    Session::run(common, clashes::Outputs::of(&matches), streams, move |session| command.run(session))
 }
 
 fn definition() -> clap::Command {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 
-use super::warn;
+use super::Session;
 use crate::model::{Format, LoadOptions, Model};
 use crate::{Diagnostic, Result, Strategy};
 
@@ -51,16 +51,9 @@ impl ModelOptions {
     }
 
     /// Loads a model that is the only user of `-D`.
-    pub fn load(&self, path: &Path) -> Result<Model> {
-        let model = Self::load_with(path, &self.to_load_options())?;
+    pub fn load(&self, path: &Path, session: &Session) -> Result<Model> {
+        let model = session.load(path, &self.to_load_options())?;
         model.refuse_unused_defines(|_| false)?;
-        Ok(model)
-    }
-
-    /// Loads a model and prints its warnings. [`Model::refuse_unused_defines`] is left to the caller.
-    pub fn load_with(path: &Path, options: &LoadOptions) -> Result<Model> {
-        let model = Model::load(path, options)?;
-        model.warnings().iter().for_each(warn);
         Ok(model)
     }
 }

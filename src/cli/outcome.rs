@@ -47,10 +47,11 @@ impl Outcome {
     /// What there is to say of a job that ended without its result.
     pub fn stopped(stop: &Stop, limits: &Limits) -> Self {
         let verdict = if matches!(stop, Stop::Fault(_)) { Verdict::Violated } else { Verdict::Inconclusive };
-        let (states, seconds) = (limits.visited_states(), limits.elapsed().as_secs_f64());
+        let (states, seconds) = (limits.progress(), limits.elapsed().as_secs_f64());
         let mut outcome = Self::default();
         outcome.verdict(verdict).field("reason", stop.to_string()).field("states", states);
-        outcome.line(format_args!("{verdict}: {stop}, after {} and {seconds:.1} s", counted(states, "state")));
+        let states = states.map(|states| counted(states, "state") + " and ").unwrap_or_default();
+        outcome.line(format_args!("{verdict}: {stop}, after {states}{seconds:.1} s"));
         outcome
     }
 

@@ -36,8 +36,9 @@ impl Progress {
             _ if states == 0 => "loading".to_owned(),
             _ => "working".to_owned(),
         };
-        let (states, rate, memory) = (brief(states as f64), brief(rate), ByteSize(limits.resident() as u64));
-        terminal::show_status(&format!("{} s  {states} states  {rate}/s  {memory}  {phases}", now.as_secs()));
+        let count = limits.progress().map(|states| format!("{} states  {}/s  ", brief(states as f64), brief(rate)));
+        let (count, memory) = (count.unwrap_or_default(), ByteSize(limits.resident() as u64));
+        terminal::show_status(&format!("{} s  {count}{memory}  {phases}", now.as_secs()));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
@@ -10,11 +10,12 @@ use std::time::Duration;
 
 use sysinfo::MemoryRefreshKind;
 
+use super::clashes::Outputs;
 use super::progress::Progress;
 use super::{Abort, Allocator, CommonOptions, Outcome, Verdict, terminal};
 use crate::diagnose::report::Report;
 use crate::diagnose::{Counterexample, counted};
-use crate::model::Model;
+use crate::model::{LoadOptions, Model};
 use crate::{Diagnostic, Error, Limits, Result, Stop, files};
 
 /// Passes over syntax trees recurse. A stack costs only the pages that it touches.
@@ -37,6 +38,7 @@ const INTERNAL_ERROR: u8 = 101;
 pub struct Session {
     pub limits: Limits,
     pub options: CommonOptions,
+    outputs: Outputs,
     /// Whether a file has gone to standard output, so that the text must not.
     output_taken: AtomicBool,
     /// The limit that ended the writing of a file.
@@ -46,6 +48,19 @@ pub struct Session {
 }
 
 impl Session {
+    /// Loads a model and prints its warnings. [`Model::refuse_unused_defines`] is left to the caller.
+    pub fn load(&self, path: &Path, options: &LoadOptions) -> Result<Model> {
+        let model = Model::load(path, options)?;
+        self.spare(model.files())?;
+        model.warnings().iter().for_each(terminal::warn);
+        Ok(model)
+    }
+
+    /// Fails if an output of the command would replace one of `inputs`.
+    pub fn spare(&self, inputs: &[PathBuf]) -> Result<(), Diagnostic> {
+        self.outputs.spare(inputs)
+    }
+
     /// Writes an output file, as [`files::write`] does, and keeps standard output clear for `-`.
     pub fn write(&self, path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
         self.reserve_output(path)?;
@@ -75,9 +90,11 @@ impl Session {
     /// Runs `command` in the thread pool, and reports its result. One that `streams` its text shows no progress.
     pub(super) fn run(
         options: CommonOptions,
+        outputs: Result<Outputs, Diagnostic>,
         streams: bool,
         command: impl FnOnce(&Self) -> Result<Outcome, Abort> + Send + 'static,
     ) -> ExitCode {
+        let Ok(outputs) = outputs.inspect_err(terminal::error) else { return BAD_INPUT.into() };
         let max_memory = options.max_memory.map(|size| size.as_u64()).or_else(free_memory);
         let limits = Limits::new(options.timeout, max_memory.and_then(|bytes| bytes.try_into().ok()));
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
@@ -86,7 +103,7 @@ impl Session {
         // Without a handler, Ctrl-C still ends the process.
         ctrlc::set_handler(move || interrupted.interrupt()).ok();
         let (output_taken, stopped_writing, exhibits) = Default::default();
-        let session = Arc::new(Self { limits, options, output_taken, stopped_writing, exhibits });
+        let session = Arc::new(Self { limits, options, outputs, output_taken, stopped_writing, exhibits });
         // A panic prints its message and closes the channel.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).panic_handler(drop);
         let result = match pool.build_global() {

@@ -47,10 +47,10 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
         return Err(Diagnostic::new("only one of the model, the trace and --interactive can use standard input").into());
     }
     let Some(path) = &args.replay else {
-        return simulate(args, session, &session.exhibit(args.options.load(&args.model)?), Vec::new());
+        return simulate(args, session, &session.exhibit(args.options.load(&args.model, session)?), Vec::new());
     };
     let saved = SavedTrace::read(path)?;
-    let model = session.exhibit(load_for_replay(args, &saved.options)?);
+    let model = session.exhibit(load_for_replay(args, &saved.options, session)?);
     let replay = attempt(&model, || Ok(saved.counterexample.replay(&*model.system(), &session.limits)?))?;
     let choices = Vec::from_iter(replay.run.steps.iter().map(|step| step.choice));
     if args.interactive && replay.parting.is_none() {
@@ -103,7 +103,7 @@ fn simulate(args: &Args, session: &Session, model: &Model, mut choices: Vec<usiz
 }
 
 /// The labels are those of the trace, while the command line decides which model is meant.
-fn load_for_replay(args: &Args, saved: &LoadOptions) -> crate::Result<Model> {
+fn load_for_replay(args: &Args, saved: &LoadOptions, session: &Session) -> crate::Result<Model> {
     let given = args.options.to_load_options();
     let format = given.format.or_else(|| Format::of(&args.model)).or(saved.format);
     let LoadOptions { rename, hide, keep, hidden_label, .. } = saved.clone();
@@ -113,10 +113,8 @@ fn load_for_replay(args: &Args, saved: &LoadOptions) -> crate::Result<Model> {
     if lists.iter().any(|(given, saved)| !given.is_empty() && given != saved) {
         note("a replay uses the --rename, --hide, --keep and --observe that the trace was saved with");
     }
-    let model = ModelOptions::load_with(
-        &args.model,
-        &LoadOptions { format, rename, hide, keep, observe, hidden_label, ..given },
-    )?;
+    let model =
+        session.load(&args.model, &LoadOptions { format, rename, hide, keep, observe, hidden_label, ..given })?;
     // A -D of the saving command may have been a formula's.
     model.refuse_unused_defines(|name| saved.defines.iter().any(|(defined, _)| defined == name))?;
     Ok(model)

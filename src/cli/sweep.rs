@@ -57,7 +57,7 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let mut smallest_failing = None::<(Instance, Outcome)>;
     for instance in instances(&args.model_options)? {
         let limits = session.limits.start_part(args.time_for_each);
-        let (row, outcome) = measure(args, instance, &cache, &limits)?;
+        let (row, outcome) = measure(args, session, instance, &cache, &limits)?;
         if std::io::stderr().is_terminal() && row.seconds > 0.5 {
             note(format_args!("{}: {} in {:.1} s", describe(&row.parameters), row.verdict, row.seconds));
         }
@@ -86,8 +86,8 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
         let mut plots = Vec::new();
         table.plots().write_svg(&mut plots).expect("memory takes any picture");
         outcome.plots.push(String::from_utf8_lossy(&plots).into_owned());
-        session
-            .exhibit(load(args, smallest_failing.as_ref().map_or(&table.0[0].parameters, |(instance, _)| instance))?);
+        let shown = smallest_failing.as_ref().map_or(&table.0[0].parameters, |(instance, _)| instance);
+        session.exhibit(load(args, session, shown)?);
     }
     table.0.iter().for_each(|row| _ = outcome.verdict(row.verdict));
     outcome.field("instances", &table).line(&table);
@@ -117,8 +117,14 @@ fn instances(options: &ModelOptions) -> Result<Vec<Instance>, Diagnostic> {
     Ok(instances)
 }
 
-fn measure(args: &Args, parameters: Instance, cache: &Arc<Cache>, limits: &Limits) -> Result<(Row, Outcome), Abort> {
-    let outcome = match decide(args, &parameters, cache, limits) {
+fn measure(
+    args: &Args,
+    session: &Session,
+    parameters: Instance,
+    cache: &Arc<Cache>,
+    limits: &Limits,
+) -> Result<(Row, Outcome), Abort> {
+    let outcome = match decide(args, session, &parameters, cache, limits) {
         Ok(outcome) => outcome,
         Err(Abort::Fault(outcome)) => *outcome,
         Err(Abort::Error(Error::Stopped(stop))) => Outcome::stopped(&stop, limits),
@@ -127,13 +133,13 @@ fn measure(args: &Args, parameters: Instance, cache: &Arc<Cache>, limits: &Limit
             return Err(diagnostic.into());
         }
     };
-    let count = |key| outcome.fields.get(key).and_then(Count::from_json).unwrap_or_default();
+    let count = |key| outcome.fields.get(key).and_then(Count::from_json);
     let row = Row {
         parameters,
         verdict: outcome.verdict.unwrap_or(Verdict::Holds),
         states: count("states"),
         transitions: count("transitions"),
-        largest_states: count("states").max(limits.visited_states().into()),
+        largest_states: count("states").unwrap_or_default().max(limits.visited_states().into()),
         seconds: limits.elapsed().as_secs_f64(),
         memory_bytes: limits.peak_memory() as u64,
         reason: outcome.fields.get("reason").and_then(serde_json::Value::as_str).map(str::to_owned),
@@ -141,22 +147,28 @@ fn measure(args: &Args, parameters: Instance, cache: &Arc<Cache>, limits: &Limit
     Ok((row, outcome))
 }
 
-fn load(args: &Args, instance: &Instance) -> Result<Model, Error> {
+fn load(args: &Args, session: &Session, instance: &Instance) -> Result<Model, Error> {
     let mut options = args.model_options.clone();
     for (name, text) in &mut options.defines {
         if let Some(value) = instance.get(name) {
             *text = value.to_string();
         }
     }
-    args.properties.load(&args.model, &options)
+    args.properties.load(&args.model, &options, session)
 }
 
-fn decide(args: &Args, instance: &Instance, cache: &Arc<Cache>, limits: &Limits) -> Result<Outcome, Abort> {
-    let model = load(args, instance)?;
+fn decide(
+    args: &Args,
+    session: &Session,
+    instance: &Instance,
+    cache: &Arc<Cache>,
+    limits: &Limits,
+) -> Result<Outcome, Abort> {
+    let model = load(args, session, instance)?;
     if args.formulas.is_empty() {
         let how = crate::verify::Options { cache: cache.clone(), ..args.properties.options(&args.search)? };
         return verify::decide(&model, &how, args.search.plan, limits);
     }
     let wanted = Wanted { shortest: args.search.literal, ..Wanted::default() };
-    Ok(check::decide(&model, &args.formulas, wanted, &args.search, cache, limits)?.0)
+    Ok(check::decide(&model, &args.formulas.load(&model, session)?, wanted, &args.search, cache, limits)?.0)
 }

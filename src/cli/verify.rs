@@ -59,11 +59,8 @@ impl PropertyOptions {
     }
 
     /// Loads a model, with the formula of `--ltl-formula`.
-    pub fn load(&self, path: &Path, options: &ModelOptions) -> crate::Result<Model> {
-        ModelOptions::load_with(
-            path,
-            &LoadOptions { ltl_formula: self.ltl_formula.clone(), ..options.to_load_options() },
-        )
+    pub fn load(&self, path: &Path, options: &ModelOptions, session: &Session) -> crate::Result<Model> {
+        session.load(path, &LoadOptions { ltl_formula: self.ltl_formula.clone(), ..options.to_load_options() })
     }
 
     fn selection(&self) -> Selection {
@@ -86,7 +83,7 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
             .with_help("give --timeout SECONDS")
             .into());
     }
-    let model = session.exhibit(args.properties.load(&args.model, &args.model_options)?);
+    let model = session.exhibit(args.properties.load(&args.model, &args.model_options, session)?);
     decide(&model, &options, args.search.plan, &session.limits)
 }
 
@@ -103,7 +100,9 @@ pub(super) fn decide(model: &Model, options: &Options, shows_plan: bool, limits:
     let largest = largest.unwrap_or_default();
     let exact = |counts: Counts| Plan::exact(&report.plans, counts.states, counts.transitions);
     let (states, transitions) = exact(largest);
-    outcome.field("states", states).field("transitions", transitions);
+    let is_finished = report.findings.iter().all(|finding| verdict(finding) != Verdict::Inconclusive);
+    outcome.field("states", states.known());
+    outcome.field("transitions", if is_finished { Some(&transitions) } else { transitions.known() });
     outcome.field(
         "properties",
         Vec::from_iter(report.findings.iter().map(|finding| to_json(finding, &exact(finding.counts).0))),
@@ -159,13 +158,14 @@ fn reason(finding: &Finding) -> Option<String> {
     Some(match stop {
         Stop::Budget => format!("not finished, since another property is violated: {option} finishes it"),
         Stop::Fault(_) => stop.to_string(),
+        _ if finding.counts.states == 0 => stop.to_string(),
         _ => format!("{stop}, after {}", counted(finding.counts.states, "state")),
     })
 }
 
 fn to_json(finding: &Finding, states: &Count) -> serde_json::Value {
     let name = finding.property.to_string();
-    let mut object = json!({ "name": name, "verdict": verdict(finding), "states": states });
+    let mut object = json!({ "name": name, "verdict": verdict(finding), "states": states.known() });
     if let Some(reason) = reason(finding) {
         object["reason"] = reason.into();
     }

@@ -1,11 +1,12 @@
 //! The `auto` strategy: a plain search, and composition and decision diagrams beside it on a small share of the time.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::attempt::Attempt;
 use super::diagrams::with_composition;
+use super::pace::Pace;
 use super::planner::Means;
 use super::shape::Meter;
 use super::{Answers, Cache, Job, Solved, search};
@@ -28,9 +29,6 @@ const SPLIT_TIME_PER_PROCESS: Duration = Duration::from_millis(1);
 const GRACE: Duration = Duration::from_millis(15);
 /// The same for a job that only diagrams can speed up.
 const LITERAL_GRACE: Duration = Duration::from_secs(1);
-/// Composition gets the first share of one core's time, and the second once the search has proved to be long.
-const SHARES: [f64; 2] = [0.1, 0.35];
-const SHORT_SEARCH: Duration = Duration::from_secs(8);
 /// Passes over syntax trees recurse. A stack costs only the pages that it touches.
 const STACK_SIZE: usize = 256 << 20;
 
@@ -87,7 +85,7 @@ pub fn solve<J: Job>(model: &Model, job: &J, cache: &Cache, limits: &Limits) -> 
         && let Ok(Components::Parts(parts)) = model.components(job.watch(), limits)
     {
         for question in starved {
-            if let Ok(solved) = super::or_limit(with_composition(job, question, &parts, cache, limits))? {
+            if let Some(solved) = conclusive(job, with_composition(job, question, &parts, cache, limits))? {
                 answers[question] = Ok(solved);
             }
         }
@@ -160,13 +158,13 @@ fn race<J: Job>(
     let Ok(thread) = rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(STACK_SIZE).build() else {
         return plain(rival.open, limits);
     };
-    let (pace, won) = (
-        Arc::new(Pace::new(rival.is_many, if rival.job.may_reduce() { GRACE } else { LITERAL_GRACE })),
-        Arc::new(AtomicBool::new(false)),
-    );
+    let grace = if rival.job.may_reduce() { GRACE } else { LITERAL_GRACE };
+    let pace = Arc::new(Pace::new(rival.is_many, grace, rayon::current_num_threads() == 1));
+    let won = Arc::new(AtomicBool::new(false));
     let mut composed = Ok(Vec::new());
     let searched = thread.in_place_scope(|scope| {
         scope.spawn(|_| {
+            let _end = pace.end_on_drop();
             let (pace, memory) = (pace.clone(), limits.clone());
             // Composition gives way once half the memory is in use, so that it never starves the search.
             let has_room = move || memory.reserve(memory.max_memory().unwrap_or(0) / 2).is_ok();
@@ -178,8 +176,8 @@ fn race<J: Job>(
                 _ => {}
             }
         });
-        let _end = EndOfRace(&pace);
-        plain(rival.open, &limits.with_cancellation(won.clone()))
+        let (_end, pace) = (pace.end_on_drop(), pace.clone());
+        plain(rival.open, &limits.with_gate(move || pace.give_turn()).with_cancellation(won.clone()))
     });
     let mut answers = searched?;
     match composed {
@@ -193,56 +191,4 @@ fn race<J: Job>(
         Err(_) => {}
     }
     Ok(answers)
-}
-
-/// Holds one thread to its share of the time.
-struct Pace {
-    start: Instant,
-    is_many: bool,
-    grace: Duration,
-    state: Mutex<PaceState>,
-    ended: Condvar,
-}
-
-#[derive(Default)]
-struct PaceState {
-    rested: Duration,
-    next_look_at_memory: Duration,
-    is_over: bool,
-}
-
-impl Pace {
-    fn new(is_many: bool, grace: Duration) -> Self {
-        Self { start: Instant::now(), is_many, grace, state: Mutex::default(), ended: Condvar::new() }
-    }
-
-    /// Tells whether the thread may go on.
-    fn wait_for_turn(&self, has_room: &dyn Fn() -> bool) -> bool {
-        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        let now = self.start.elapsed();
-        let share = SHARES[usize::from(self.is_many || now > SHORT_SEARCH)];
-        let turn = now.saturating_sub(state.rested).div_f64(share).max(self.grace);
-        // Resting for a while each time keeps the switches of thread few.
-        let rest = if turn > now { (turn - now).max(GRACE) } else { Duration::ZERO };
-        let waited = self.ended.wait_timeout_while(state, rest, |state| !state.is_over && !rest.is_zero());
-        let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
-        if !rest.is_zero() {
-            state.rested += self.start.elapsed() - now;
-        }
-        if now >= state.next_look_at_memory {
-            state.next_look_at_memory = now + GRACE;
-            state.is_over |= !has_room();
-        }
-        !state.is_over
-    }
-}
-
-/// Ends the rival when the search ends, even by a panic.
-struct EndOfRace<'a>(&'a Pace);
-
-impl Drop for EndOfRace<'_> {
-    fn drop(&mut self) {
-        self.0.state.lock().unwrap_or_else(PoisonError::into_inner).is_over = true;
-        self.0.ended.notify_all();
-    }
 }

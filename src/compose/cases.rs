@@ -13,7 +13,7 @@ type Answer = (Finding, Visited);
 
 /// The questions of a check, which are the cases of each property in turn.
 pub(super) struct Cases<'a> {
-    wholes: &'a [&'a Property],
+    pub wholes: &'a [&'a Property],
     /// The cases of each property, or none if it is asked whole.
     split: Vec<Vec<Property>>,
     /// The property of each question.

@@ -33,7 +33,10 @@ pub fn solve<J: Job>(
     };
     let means = Means { cache, meter: &Meter::new(u64::MAX), limits };
     let answer = |question| Leaves::new(job, question, &parts, is_literal, means)?.answer(u64::MAX, limits);
-    (0..job.questions()).map(|question| or_limit(answer(question))).collect()
+    limits.set_uncounted(true);
+    let answers: Result<Answers<_>> = (0..job.questions()).map(|question| or_limit(answer(question))).collect();
+    limits.set_uncounted(answers.as_ref().is_ok_and(|answers| answers.iter().any(Result::is_err)));
+    answers
 }
 
 /// Composes, and where that stalls tries diagrams for about as long as composition has taken so far. Each try

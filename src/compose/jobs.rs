@@ -38,8 +38,8 @@ pub fn check(
     let job = Check { model, system, properties: &cases.questions(), cases: &cases, wanted };
     let (mut checked, mut plans) = (Checked { findings: Vec::new(), visited: Visited::default() }, Vec::new());
     for mut solved in cases.gather(solve(model, &job, strategy, cache, limits)?) {
-        let visited =
-            solved.as_ref().map_or(Visited { states: limits.visited_states(), transitions: 0 }, |s| s.answer.1);
+        let so_far = Visited { states: limits.progress().unwrap_or(0), transitions: 0 };
+        let visited = solved.as_ref().map_or(so_far, |solved| solved.answer.1);
         checked.visited = checked.visited.max(visited);
         plans.push(solved.as_mut().ok().and_then(|solved| solved.plan.take()));
         checked.findings.push(solved.map(|solved| solved.answer.0));
@@ -68,7 +68,7 @@ impl Job for Check<'_> {
     }
 
     fn can_pass_early(&self) -> bool {
-        true
+        !self.cases.wholes.iter().any(|whole| mucalc::analysis::needs_every_state(whole))
     }
 
     fn view(&self, question: usize, labels: &Labels) -> View {
@@ -87,7 +87,8 @@ impl Job for Check<'_> {
     }
 
     fn answer_reduced(&self, question: usize, reduced: &Reduced<'_>, limits: &Limits) -> Result<Self::Answer> {
-        let mut checked = crate::check::check(reduced, &[self.properties[question]], self.wanted, limits)?;
+        let checked = crate::check::check(reduced, &[self.properties[question]], self.wanted, limits);
+        let mut checked = reduced.lifting_fault(checked, limits)?;
         let mut finding = checked.findings.remove(0)?;
         if let Some(evidence) = &mut finding.evidence {
             evidence.path = reduced.lift(&evidence.path, evidence.culprit.moment == Moment::State, limits)?;
@@ -134,7 +135,9 @@ pub fn refines(
 ) -> Result<Solved<Option<Difference>>> {
     let (relation, inclusion) = (Relation::Preorder(preorder), preorder.as_inclusion().expect("it is an inclusion"));
     let task = |system: &dyn System, limits: &Limits| equiv::refines_on_the_fly(system, right, inclusion, limits);
-    Inspect { system: &*model.system(), relation, task, can_pass_early: true }.solve(model, strategy, limits)
+    // After a divergence of the specification anything is allowed, so the search goes no further.
+    let can_pass_early = preorder == Preorder::FailuresDivergence;
+    Inspect { system: &*model.system(), relation, task, can_pass_early }.solve(model, strategy, limits)
 }
 
 /// A task that can be done on any system that `relation` cannot tell from the model.

@@ -11,6 +11,7 @@ mod interface;
 mod jobs;
 mod lift;
 mod neighbours;
+mod pace;
 mod piece;
 mod plan;
 mod planner;
@@ -85,7 +86,7 @@ pub struct Solved<T> {
 /// For each question, its answer or the limit that left it open.
 pub type Answers<T> = Vec<Result<Solved<T>, Stop>>;
 
-/// Runs `job` on `model`. A run-time error of the model is an `Err`.
+/// Runs `job` on `model`. A run-time error of the model is an `Err`, unless a plain search would pass without meeting it.
 pub fn solve<J: Job>(
     model: &Model,
     job: &J,
@@ -94,15 +95,19 @@ pub fn solve<J: Job>(
     limits: &Limits,
 ) -> Result<Answers<J::Answer>> {
     let all = Vec::from_iter(0..job.questions());
-    match strategy {
-        Strategy::Auto => auto::solve(model, job, cache, limits),
+    let answers = match strategy {
+        Strategy::Auto => return auto::solve(model, job, cache, limits),
+        Strategy::OnTheFly => return search(job, &all, limits),
         Strategy::Compositional => match model.components(job.watch(), limits)? {
-            Components::Parts(parts) => all.into_iter().map(|one| compose(job, one, &parts, cache, limits)).collect(),
-            Components::Whole { .. } => search(job, &all, limits),
+            Components::Parts(parts) => all.iter().map(|&one| compose(job, one, &parts, cache, limits)).collect(),
+            Components::Whole { .. } => return search(job, &all, limits),
         },
         Strategy::Symbolic => diagrams::solve(model, job, false, cache, limits),
         Strategy::LiteralSymbolic => diagrams::solve(model, job, true, cache, limits),
-        Strategy::OnTheFly => search(job, &all, limits),
+    };
+    match answers {
+        Err(Error::Stopped(Stop::Fault(_))) if job.can_pass_early() => search(job, &all, limits),
+        answers => answers,
     }
 }
 

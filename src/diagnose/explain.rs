@@ -46,6 +46,9 @@ pub struct Action {
     /// The names of a component's states before and after.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub states: Option<(String, String)>,
+    /// The channel that a waiting statement stands for in this state, where its text does not name it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub channel: Option<String>,
 }
 
 /// A variable or a channel, and its content.

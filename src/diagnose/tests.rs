@@ -30,7 +30,7 @@ impl Buffer {
     fn action(&self, sends: bool) -> Action {
         let (actor, line, text) = if sends { ("Producer(0)", 0, "c!1") } else { ("Consumer(1)", 7, "c?x") };
         let location = Some(Location { file: "models/buffer.pml".to_owned(), line: self.first_line + line });
-        Action { actor: actor.to_owned(), location, text: text.to_owned(), states: None }
+        Action { actor: actor.to_owned(), location, text: text.to_owned(), ..Action::default() }
     }
 
     fn next(&self, state: &[u64], sends: bool) -> (LabelId, [u64; 2]) {

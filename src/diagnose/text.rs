@@ -192,7 +192,8 @@ fn write_offers(f: &mut Formatter<'_>, participants: &[&Participant], verb: &str
         }
         for (index, offer) in participant.offers.iter().take(LIST_LENGTH).enumerate() {
             let (title, verb) = if index == 0 { (title.as_str(), verb) } else { ("", "or") };
-            let text = format!("{verb} {}", offer.text);
+            let channel = offer.channel.as_ref().map(|name| format!(", on {name}")).unwrap_or_default();
+            let text = format!("{verb} {}{channel}", offer.text);
             columns.row(f, "", title, &Action { text, location: offer.location.clone(), ..Action::default() })?;
         }
         write_rest(f, columns.actor + 2, participant.offers.len())?;

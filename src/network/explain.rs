@@ -40,6 +40,7 @@ impl Flat {
     fn action(&self, leaf: usize, from: StateId, edge: Edge) -> Action {
         let automaton = &self.leaves[leaf].automaton;
         Action {
+            channel: None,
             actor: self.leaf_path(leaf),
             location: None,
             text: spelled(automaton.lts.labels().text(edge.label)),

@@ -44,6 +44,8 @@ pub struct Read {
     /// The model's parameters, with their values.
     pub parameters: IndexMap<String, String>,
     pub warnings: Vec<Diagnostic>,
+    /// The files that the reader has opened.
+    pub files: Vec<std::path::PathBuf>,
 }
 
 /// What a net that comes from a file is called: `cell` for `parts/cell.aut.gz`.

@@ -21,7 +21,7 @@ impl Program {
         }
         let location =
             diagnose::Location { file: self.sources.file_name(span).to_owned(), line: self.sources.line(span) };
-        diagnose::Action { actor, location: Some(location), text, states: None }
+        diagnose::Action { actor, location: Some(location), text, states: None, channel: None }
     }
 
     fn actor(&self, pid: usize, location: LocationId) -> String {
@@ -178,16 +178,59 @@ impl PromelaSystem<'_> {
         values.into_iter().map(|(name, value)| Valuation { name, value }).collect()
     }
 
-    fn participant(&self, pid: usize, id: LocationId) -> Participant {
+    /// The value of `expr` for the process `pid`, if that takes only variables, and does not fail.
+    fn value(&self, state: &[u8], pid: usize, expr: &Expr) -> Option<i32> {
+        expr.value(&|leaf| match leaf {
+            Expr::Pid => Some(pid as i32),
+            Expr::Load(place) => {
+                let base = if place.var.is_in_frame() { self.layout.frame(pid) } else { 0 };
+                let offset = place.offset_by(&|index| self.value(state, pid, index))?;
+                Some(place.scalar.read(state, base + offset as usize))
+            }
+            _ => None,
+        })
+    }
+
+    /// The name of the channel that `edge` waits on, if it has just one.
+    fn awaited_channel(&self, state: &[u8], pid: usize, edge: EdgeId) -> Option<String> {
+        let mut channels = Vec::new();
+        match self.program().edges[edge].action.guard() {
+            Guard::Send(Send { channel, .. }) | Guard::Receive(Receive { channel, .. }) => channels.push(channel),
+            Guard::Test(test) => test.walk(&mut |part| match part {
+                Expr::Channel(_, channel) => channels.push(channel),
+                Expr::Poll(poll) => channels.push(&poll.channel),
+                _ => {}
+            }),
+            _ => {}
+        }
+        channels.dedup();
+        let [channel] = channels[..] else { return None };
+        let open = OpenChannel::find(self.program(), &self.layout, state, self.value(state, pid, channel)?)?;
+        Some(self.program().channel_named(open.owner, open.index).0)
+    }
+
+    fn participant(&self, state: &[u8], pid: usize, id: LocationId) -> Participant {
         let (program, location) = (self.program(), self.program().location(id));
         let is_offer = |&edge: &EdgeId| {
             !matches!(program.edges[edge].action, ir::Action::Exit | ir::Action::Test(Expr::Nondeterminism(_)))
         };
         let waiting = location.edges.clone().filter(is_offer);
-        let offers: Vec<_> = waiting.map(|edge| program.describe(Move::new(pid, edge), 0)).collect();
+        let offer = |edge| {
+            let action = program.describe(Move::new(pid, edge), 0);
+            let channel = self.awaited_channel(state, pid, edge).filter(|name| !names(&action.text, name));
+            diagnose::Action { channel, ..action }
+        };
+        let offers: Vec<_> = waiting.map(offer).collect();
         let state = if offers.is_empty() { Some("finished".to_owned()) } else { location.label.clone() };
         Participant { name: program.actor(pid, id), state, at_rest: location.flags.end, offers }
     }
+}
+
+/// Whether `name` is in `statement`, and not as a part of a longer name.
+fn names(statement: &str, name: &str) -> bool {
+    let is_in_name = |sign: char| sign.is_alphanumeric() || "_.[".contains(sign);
+    let mut places = statement.match_indices(name).map(|(at, _)| (&statement[..at], &statement[at + name.len()..]));
+    places.any(|(before, after)| !before.ends_with(is_in_name) && !after.starts_with(is_in_name))
 }
 
 impl Explain for PromelaSystem<'_> {
@@ -216,10 +259,10 @@ impl Explain for PromelaSystem<'_> {
     fn snapshot(&self, state: &[u64]) -> Snapshot {
         let state = bytemuck::cast_slice(state);
         let mut participants: Vec<_> =
-            self.layout.processes(state).map(|(pid, at)| self.participant(pid, at)).collect();
+            self.layout.processes(state).map(|(pid, at)| self.participant(state, pid, at)).collect();
         if self.program().trace.as_ref().is_some_and(|trace| !trace.negated) {
             let at = Scalar::WORD.read(state, TRACE_LOCATION as usize) as LocationId;
-            participants.extend((at != 0).then(|| self.participant(0, at)));
+            participants.extend((at != 0).then(|| self.participant(state, 0, at)));
         }
         Snapshot { participants, values: self.values(state, None) }
     }

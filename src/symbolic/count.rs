@@ -12,6 +12,11 @@ const KEY: &str = "$count";
 pub struct Count(pub(super) UBig);
 
 impl Count {
+    /// Gives `None` for the zero of a search that was cut short before it had a count.
+    pub fn known(&self) -> Option<&Self> {
+        (*self != Self::default()).then_some(self)
+    }
+
     /// The count, or the largest `u64` if that is less.
     pub fn saturated(&self) -> u64 {
         u64::try_from(&self.0).unwrap_or(u64::MAX)

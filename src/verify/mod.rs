@@ -140,9 +140,11 @@ impl Verifier<'_> {
                 let counterexample = Counterexample::new(&*self.model.system(), &run, claim);
                 Ok((Answer::Violated(Box::new(counterexample)), counts, Some(run)))
             }
-            Err(Error::Stopped(stop)) => {
-                Ok((Answer::Undecided(stop), Counts { states: limits.visited_states(), ..Counts::default() }, None))
-            }
+            Err(Error::Stopped(stop)) => Ok((
+                Answer::Undecided(stop),
+                Counts { states: limits.progress().unwrap_or(0), ..Counts::default() },
+                None,
+            )),
             Err(error) => Err(error),
         }
     }

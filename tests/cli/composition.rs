@@ -90,7 +90,11 @@ fn a_run_time_error_is_lifted_unless_it_cannot_be_reached() {
     let model = "chan c = [0] of { byte }; active proctype A() { c!1; c!LAST } \
                  active proctype B() { byte x, a[2]; end: do :: c?x -> a[x] = 1 od } active proctype C() { skip }";
     let sandbox = Sandbox::with(&[("m.pml", model)]);
-    for command in [&["check", "m.pml", "-f", "[true*] true"][..], &["verify", "m.pml"], &["minimize", "m.pml"]] {
+    for command in [
+        &["check", "m.pml", "-f", "[true*] (<true> true or [true] false)"][..],
+        &["verify", "m.pml"],
+        &["minimize", "m.pml"],
+    ] {
         let with = |last| [command, &["--strategy", "compositional", "-D", last]].concat();
         assert_eq!(sandbox.json(&with("LAST=2"), 1)["end"]["kind"], "failure");
         sandbox.json(&with("LAST=0"), 0);
@@ -117,4 +121,27 @@ fn a_sweep_goes_on_after_a_limit() {
     let result = examples().json(&args, 3);
     assert_eq!(result["instances"][1]["reason"], "the time limit was reached");
     assert!(result["instances"][1]["largest_states"].as_u64().unwrap() > 0);
+}
+
+#[test]
+fn a_run_time_error_counts_alike_under_every_strategy() {
+    let model = "byte a[2], i\nactive proctype P() { first: skip; second: skip; do :: a[i] = 1; i++ od }\n\
+                 active proctype Q() { other: skip }";
+    let sandbox = Sandbox::with(&[("m.pml", model), ("chaos.aut", "des (0,1,1)\n(0,tau,0)")]);
+    let jobs: [(&[&str], i32); 8] = [
+        (&["check", "-f", "<'first.*'> true"], 0),
+        (&["check", "-f", "['first.*'] <'second.*'> true"], 0),
+        (&["check", "-f", "<'first.*'> true", "-f", "[true*] <true> true"], 1),
+        (&["check", "-f", "<true* . 'never'> true"], 1),
+        (&["check", "-f", "[true*] true"], 0),
+        (&["check", "-f", "[true . true* . false] false"], 1),
+        (&["compare", "chaos.aut", "--preorder=failures-divergence"], 0),
+        (&["compare", "chaos.aut", "--preorder=weak-trace", "--hide=.*"], 1),
+    ];
+    for (job, status) in jobs {
+        for strategy in ["on-the-fly", "compositional", "symbolic", "auto"] {
+            let finished = sandbox.run(&[&[job[0], "m.pml", "--strategy", strategy], &job[1..]].concat());
+            assert_eq!(finished.status, Some(status), "{job:?} {strategy}: {finished:?}");
+        }
+    }
 }

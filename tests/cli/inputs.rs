@@ -103,25 +103,3 @@ fn every_command_and_strategy_gives_way_to_the_limits() {
         assert!(!sandbox.path("m.aut").exists());
     }
 }
-
-#[test]
-fn no_output_replaces_a_source() {
-    let files = [
-        ("m.pml", "#include \"m.h\"\ninit { assert(!Z) }"),
-        ("m.h", "#define Z 1"),
-        ("e.exp", "\"x.aut\" ||| \"x.aut\""),
-        ("x.aut", "des (0,1,2)\n(0,\"a\",1)\n"),
-        ("y.fc2", include_str!("../../examples/token_ring.fc2")),
-    ];
-    let sandbox = Sandbox::with(&files);
-    for args in [
-        ["verify", "m.pml", "--trace", "m.h"],
-        ["explore", "e.exp", "-o", "x.aut"],
-        ["minimize", "y.fc2", "-o", "y.fc2"],
-    ] {
-        let command =
-            std::process::Command::new(env!("CARGO_BIN_EXE_synvec")).args(args).current_dir(sandbox.path("")).output();
-        assert_eq!(command.unwrap().status.code(), Some(2), "{args:?}");
-    }
-    files.iter().for_each(|(name, text)| assert_eq!(std::fs::read_to_string(sandbox.path(name)).unwrap(), *text));
-}

@@ -58,6 +58,46 @@ fn an_output_may_be_its_own_input_only_in_the_same_role() {
 }
 
 #[test]
+fn no_output_replaces_a_file_that_an_input_names() {
+    let files = [
+        ("endless.pml", &*format!("#include \"m.h\"\n{ENDLESS}")),
+        ("m.h", "#define Z 1"),
+        ("e.exp", "\"x.aut\" ||| \"inner.exp\""),
+        ("inner.exp", "\"y.fc2\" ||| \"out.parts/z.aut\""),
+        ("x.aut", "des (0,1,2)\n(0,\"a\",1)\n"),
+        ("y.fc2", include_str!("../../examples/token_ring.fc2")),
+        ("out.parts/z.aut", "des (0,0,1)\n"),
+        ("f.mcl", "library outer.mcl end_library NO ()"),
+        ("f.abs", "library outer.mcl end_library\nany = true"),
+        ("outer.mcl", "library inner.mcl end_library"),
+        ("inner.mcl", "macro NO () = false end_macro"),
+    ];
+    let sandbox = Sandbox::default();
+    std::fs::create_dir(sandbox.path("out.parts")).unwrap();
+    files.iter().for_each(|(name, text)| sandbox.write(name, text));
+    // The search of `endless.pml` would end as inconclusive, so the refusal comes before it.
+    for args in [
+        "verify endless.pml --trace m.h",
+        "sweep endless.pml -D N=1..2 --csv m.h",
+        "compare x.aut endless.pml --report m.h",
+        "simulate endless.pml --trace m.h",
+        "explore e.exp -o x.aut",
+        "explore e.exp -o inner.exp",
+        "convert e.exp -o y.fc2",
+        "convert e.exp -o out.exp",
+        "convert out.parts/z.aut -o out.exp",
+        "minimize y.fc2 -o y.fc2",
+        "check x.aut f.mcl --trace inner.mcl",
+        "check x.aut -f 'library outer.mcl end_library NO ()' --report outer.mcl",
+        "sweep y.fc2 f.mcl -D n=2..3 --svg inner.mcl",
+        "minimize x.aut --abstract f.abs --classes inner.mcl",
+    ] {
+        sandbox.shell(&format!("synvec {args} --timeout 5")).is_refused_with("would overwrite");
+    }
+    files.iter().for_each(|(name, text)| assert_eq!(sandbox.read(name), *text));
+}
+
+#[test]
 fn ctrl_c_ends_as_inconclusive() {
     let sandbox = Sandbox::with(&[("m.pml", ENDLESS)]);
     for command in [&["verify"][..], &["sweep", "-D", "N=1..3"]] {

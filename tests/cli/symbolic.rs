@@ -35,3 +35,13 @@ fn a_symbolic_trace_replays() {
     sandbox.json(&["check", "ring.fc2", "-D", "n=40", "--strategy", "symbolic", "-f", never, "--trace", "t.json"], 1);
     sandbox.run(&["simulate", "ring.fc2", "-D", "n=40", "--replay", "t.json"]).exits(0);
 }
+
+#[test]
+fn a_run_that_a_limit_ends_gives_no_count_of_states() {
+    let sandbox = Sandbox::with_examples();
+    for command in [&["explore"][..], &["verify"], &["check", "-f", "[true*] <true> true"], &["minimize"]] {
+        let model = ["examples/tree_arbiter.fc2", "-Dn=3000", "--strategy=symbolic", "--timeout=0.5"];
+        let printed = sandbox.run(&[command, &model].concat()).exits(3).stdout;
+        assert!(printed.contains("time limit") && !printed.contains("state"), "{printed}");
+    }
+}

@@ -111,3 +111,14 @@ fn the_acceptor_takes_the_multiples_of_six() {
     sandbox.run(&["verify", &model, "--ltl-formula", "[] (number != 42 || !accepted)"]).exits(1);
     sandbox.run(&["verify", &model, "--ltl-formula", "[] (number != 44 || !accepted)"]).exits(0);
 }
+
+#[test]
+fn a_deadlock_names_the_channels_that_are_waited_on() {
+    let model = "chan c[3] = [0] of { bit }, link = [1] of { bit }; byte at[2] = 2\n\
+                 proctype P(chan k) { if :: k?1 :: link?0 :: c[1]?0 :: c[at[_pid] - _pid + 1]?1 :: nempty(k) fi }\n\
+                 init { run P(link) }";
+    let printed = Sandbox::with(&[("m.pml", model)]).run(&["verify", "m.pml"]).exits(1).stdout;
+    for offer in ["k?1, on link\n", "link?0\n", "c[1]?0\n", "+ 1]?1, on c[2]\n", "nempty(k), on link\n"] {
+        assert!(printed.contains(offer), "`{offer}` is not in:\n{printed}");
+    }
+}

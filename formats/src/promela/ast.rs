@@ -9,6 +9,8 @@ pub struct Program {
     /// blocks come last, since they see every declaration.
     pub items: Vec<Item>,
     pub sources: Sources,
+    /// The files that `#include` has read.
+    pub includes: Vec<std::path::PathBuf>,
     pub warnings: Vec<Diagnostic>,
 }
 

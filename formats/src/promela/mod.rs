@@ -42,7 +42,7 @@ pub fn parse(
     let mut preprocessor = Preprocessor::new(&arena);
     let model = preprocessor.run(name, bytes, folder, defines)?;
     let formula = extra_ltl.map(|text| preprocessor.run("--ltl-formula", text.as_bytes(), folder, &[])).transpose()?;
-    let (sources, warnings) = preprocessor.finish();
+    let (sources, includes, warnings) = preprocessor.finish();
     let items = parser::parse(&arena, &sources, &model, formula.as_deref())?;
-    Ok(ast::Program { items, sources, warnings })
+    Ok(ast::Program { items, sources, includes, warnings })
 }

@@ -1,6 +1,7 @@
 //! A regular formula on its own, and its automaton over a model's labels.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -18,6 +19,8 @@ pub struct RegularFormula {
     pub warnings: Vec<Message>,
     /// The constants of the [`Context`] that it uses.
     pub used_constants: BTreeSet<String>,
+    /// The files that its `library` lines have read.
+    pub libraries: Vec<PathBuf>,
 }
 
 /// A nondeterministic automaton without empty moves. It starts in state 0.
@@ -31,12 +34,12 @@ pub struct Automaton {
 impl RegularFormula {
     /// Reads an `R` of MCL, which may follow macros and `library` lines.
     pub fn parse(source: &Arc<Source>, context: &Context) -> Result<Self, Message> {
-        let Specification { mut properties, warnings, used_constants } =
+        let Specification { mut properties, warnings, used_constants, libraries } =
             Specification::parse_at(Level::Regular, source, Syntax::Mcl, context)?;
         let property = properties.swap_remove(0);
         match properties.first() {
             Some(other) => Err(other.text.message(other.whole.span, "expected one regular formula")),
-            None => Ok(Self { property, warnings, used_constants }),
+            None => Ok(Self { property, warnings, used_constants, libraries }),
         }
     }
 

@@ -82,12 +82,16 @@ fn item(input: Tokens<'_>) -> Parsed<'_, Item<'_>> {
     Ok((expect("end_macro")(input)?.0, Item::Macro(definition)))
 }
 
-/// The formulas of an MCL file, expanded, each with its name if it has one.
-pub(crate) fn formulas(source: &Arc<Source>) -> Result<Vec<(Option<Token>, Text)>, Message> {
+/// The formulas of an MCL file, expanded, each with its name if it has one. Adds to `libraries` the files that it reads.
+pub(crate) fn formulas(
+    source: &Arc<Source>,
+    libraries: &mut Vec<PathBuf>,
+) -> Result<Vec<(Option<Token>, Text)>, Message> {
     let mut macros = Macros::default();
     macros.load_built_in(0)?;
     let tokens = tokens(source, Syntax::Mcl)?;
     let mut formulas = macros.read(&tokens, 0)?;
+    libraries.append(&mut macros.files);
     if formulas.is_empty() {
         formulas.push((None, &tokens[tokens.len() - 1..]));
     }
@@ -108,6 +112,8 @@ struct Macros {
     /// The overloads of each name.
     by_name: FxHashMap<Vec<u8>, Vec<Macro>>,
     loaded: FxHashSet<PathBuf>,
+    /// Those of `loaded` that are not built in.
+    files: Vec<PathBuf>,
 }
 
 type Formulas<'a> = Vec<(Option<&'a Token>, &'a [Token])>;
@@ -167,9 +173,10 @@ impl Macros {
     }
 
     fn load_source(&mut self, identity: PathBuf, source: &Arc<Source>, depth: usize) -> Result<(), Message> {
-        if !self.loaded.insert(identity) {
+        if !self.loaded.insert(identity.clone()) {
             return Ok(());
         }
+        self.files.extend((!source.built_in).then_some(identity));
         match self.read(&tokens(source, Syntax::Mcl)?, depth)?.first() {
             Some((_, formula)) => Err(formula[0].message("a library holds only macros and `library` lines")),
             None => Ok(()),

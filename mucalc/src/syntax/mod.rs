@@ -8,6 +8,7 @@ mod operators;
 mod token;
 pub(crate) mod tree;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use bstr::ByteSlice;
@@ -49,12 +50,16 @@ pub(crate) struct Text {
     pasted_in: Vec<Option<usize>>,
 }
 
-/// The formulas of a source, each with its name if it has one.
-pub(crate) fn formulas(source: &Arc<Source>, syntax: Syntax) -> Result<Vec<(Option<String>, Text)>, Message> {
+/// The formulas of a source, each with its name if it has one. Adds to `libraries` the files that it reads.
+pub(crate) fn formulas(
+    source: &Arc<Source>,
+    syntax: Syntax,
+    libraries: &mut Vec<PathBuf>,
+) -> Result<Vec<(Option<String>, Text)>, Message> {
     if syntax == Syntax::Mcf {
         return Ok(vec![(None, Text { tokens: token::tokens(source, syntax)?, ..Text::default() })]);
     }
-    let formulas = macros::formulas(source)?;
+    let formulas = macros::formulas(source, libraries)?;
     if let Some((_, unnamed)) = formulas.iter().rfind(|(name, _)| name.is_none() && formulas.len() > 1) {
         let help = "write each as `property NAME = ... end_property`";
         return Err(unnamed.tokens[0].message("the formulas of a file with several need names").with_help(help));

@@ -95,10 +95,14 @@ pub fn outcome(
     }
     let (states, transitions) =
         &Plan::exact(plans.0.iter().flatten(), checked.visited.states, checked.visited.transitions);
-    // A search that was cut short may have counted only its states.
-    let is_counted = *transitions != 0u64.into() || checked.findings.iter().all(Result::is_ok);
-    let edges = if is_counted { format!(" and {}", counted(transitions, "transition")) } else { String::new() };
-    outcome.line(format_args!("visited {}{edges}", counted(states, "state")));
+    // A search that was cut short may have counted only its states, or nothing.
+    let is_finished = checked.findings.iter().all(Result::is_ok);
+    let [states, transitions] =
+        [states, transitions].map(|count| if is_finished { Some(count) } else { count.known() });
+    if let Some(states) = states {
+        let edges = transitions.map(|count| format!(" and {}", counted(count, "transition"))).unwrap_or_default();
+        outcome.line(format_args!("visited {}{edges}", counted(states, "state")));
+    }
     for (plan, entry) in plans.0.iter().zip(&mut entries).filter_map(|(plan, entry)| Some((plan.as_ref()?, entry))) {
         outcome.plan(plan, plans.1);
         if named.len() > 1 {

@@ -19,8 +19,9 @@ pub struct Row {
     #[serde(serialize_with = "as_object")]
     pub parameters: IndexMap<String, i64>,
     pub verdict: Verdict,
-    pub states: Count,
-    pub transitions: Count,
+    /// A limit may have come before there was a count.
+    pub states: Option<Count>,
+    pub transitions: Option<Count>,
     pub largest_states: Count,
     pub seconds: f64,
     pub memory_bytes: u64,
@@ -50,7 +51,8 @@ impl Table {
         let row = |row: &Row| {
             let mut cells = Vec::from_iter(row.parameters.values().map(i64::to_string));
             cells.push(row.verdict.to_string());
-            cells.extend([&row.states, &row.transitions, &row.largest_states].map(|count| count.to_string()));
+            let counts = [row.states.as_ref(), row.transitions.as_ref(), Some(&row.largest_states)];
+            cells.extend(counts.map(|count| count.map(Count::to_string).unwrap_or_default()));
             cells.extend([
                 format!("{:.3}", row.seconds),
                 memory(row.memory_bytes),

@@ -13,7 +13,7 @@ use formats::Diagnostic;
 use formats::exp::{Behaviour, Includes, Node, Place, Script, Source, Word, parse};
 use rustc_hash::FxHashMap;
 
-pub use self::write::write;
+pub use self::write::{parts_folder, write};
 use super::{Composite, MAX_PARTS, MAX_VECTORS, NetId, Network, Read, Warnings, fc2, name_of_file};
 use crate::files;
 use crate::lts::aut;
@@ -38,7 +38,8 @@ pub fn read(path: &Path, hidden_label: Option<&str>) -> Checked<Read> {
     for index in used.ones() {
         nets[index] = builder.build(&script.nodes[index], &nets)?;
     }
-    Ok(Read { network: builder.network, parameters: Default::default(), warnings: builder.warnings.finish() })
+    let files = script.sources.iter().map(|source| source.path.clone()).chain(builder.leaves.into_keys()).collect();
+    Ok(Read { network: builder.network, parameters: Default::default(), warnings: builder.warnings.finish(), files })
 }
 
 /// A gate ends at the first `!`, `?`, `(` or blank. The rest of a label is its offers.

@@ -1,7 +1,7 @@
 //! A network as EXP: one file for each distinct net, so that the hierarchy and its sharing are kept.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use formats::Diagnostic;
 use formats::fc2::write_string;
@@ -17,15 +17,15 @@ const MAX_SLOTS: usize = 1 << 28;
 /// The one branch of a composite without components.
 const NOTHING: &str = "nothing.aut";
 
-/// Writes the root to `path`, and the nets below it to a folder beside it: `out.parts` for `out.exp`.
+/// Writes the root to `path`, and the nets below it to its [`parts_folder`].
 pub fn write(network: &Network, path: &Path) -> Checked<()> {
     if files::is_standard_stream(path) {
         return Err(Diagnostic::new("EXP is several files, so it cannot go to standard output"));
     }
     let nets = network.used_nets();
     check(network, &nets)?;
-    let folder_name = format!("{}.parts", stem(path));
-    let folder = files::folder(path).join(&folder_name);
+    let folder = parts_folder(path);
+    let folder_name = folder.file_name().unwrap_or_default().display();
     if !folder.is_dir() {
         std::fs::create_dir(&folder)
             .map_err(|error| Diagnostic::new(format!("cannot create {}: {error}", folder.display())))?;
@@ -62,10 +62,10 @@ pub fn write(network: &Network, path: &Path) -> Checked<()> {
     drafts.commit()
 }
 
-/// The file's name without `.exp` and what follows, so that `a.1.exp` and `a.2.exp` share no folder.
-fn stem(path: &Path) -> String {
+/// `out.parts` for `out.exp`. Only `.exp` is dropped, so that `a.1.exp` and `a.2.exp` share no folder.
+pub fn parts_folder(path: &Path) -> PathBuf {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.strip_suffix(".exp").map_or_else(|| name.to_string(), str::to_owned)
+    files::folder(path).join(format!("{}.parts", name.strip_suffix(".exp").unwrap_or(&name)))
 }
 
 fn check(network: &Network, nets: &[NetId]) -> Checked<()> {

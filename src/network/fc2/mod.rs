@@ -44,7 +44,9 @@ pub struct Options<'a> {
 pub fn read_files(path: &Path, options: &LoadOptions) -> Checked<Read> {
     let instance = options.instance.as_deref().map(files::read).transpose()?;
     let links: Vec<Input> = options.links.iter().map(|link| files::read(link)).collect::<Checked<_>>()?;
-    read(&files::read(path)?, Options { defines: &options.defines, instance: instance.as_ref(), links: &links })
+    let completion = Options { defines: &options.defines, instance: instance.as_ref(), links: &links };
+    let files = [path.to_owned()].into_iter().chain(options.instance.clone()).chain(options.links.clone()).collect();
+    Ok(Read { files, ..read(&files::read(path)?, completion)? })
 }
 
 /// Parses, links and instantiates.
@@ -79,7 +81,7 @@ pub fn read(model: &Input, options: Options<'_>) -> Checked<Read> {
         }));
         let value = |name| Some((str::to_owned(name), scope.lookup(name).ok()??.to_string()));
         let parameters: IndexMap<_, _> = names.into_iter().filter_map(value).collect();
-        Ok(Read { network, parameters, warnings: warnings.finish() })
+        Ok(Read { network, parameters, warnings: warnings.finish(), files: Vec::new() })
     })
 }
 

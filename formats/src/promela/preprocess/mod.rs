@@ -88,9 +88,9 @@ impl<'a> Preprocessor<'a> {
         Ok(output)
     }
 
-    /// The files that were read, and the warnings.
-    pub fn finish(self) -> (Sources, Vec<Diagnostic>) {
-        (self.sources, self.warnings)
+    /// The texts that were read, the paths of those that were included, and the warnings.
+    pub fn finish(self) -> (Sources, Vec<PathBuf>, Vec<Diagnostic>) {
+        (self.sources, self.included.into_keys().collect(), self.warnings)
     }
 
     fn error<T>(&self, span: Span, message: impl Into<String>) -> Result<T> {
