@@ -13,6 +13,9 @@ use crate::model::{Model, Source};
 use crate::symbolic::{Count, Engine};
 use crate::{Diagnostic, Limits, Result, Stop, Strategy, explore};
 
+/// A left side with up to so many times the states of the right counts as of its size.
+const LIKE_SIZE: u64 = 4;
+
 /// Checks `properties` on `system`, which must be the model's. Gives the plan of each that was composed.
 pub fn check(
     model: &Model,
@@ -122,7 +125,8 @@ pub fn equivalent_lts(model: &Model, relation: Relation, strategy: Strategy, lim
     Inspect { system: &*model.system(), relation, task, can_pass_early: false }.solve(model, strategy, limits)
 }
 
-/// As [`equiv::refines_on_the_fly`].
+/// As [`equiv::refines_on_the_fly`]. A model of about the size of `right` is built whole: the two may well share
+/// states up to bisimulation, and those then need no subset construction.
 ///
 /// # Panics
 /// If `preorder` is a simulation.
@@ -134,7 +138,13 @@ pub fn refines(
     limits: &Limits,
 ) -> Result<Solved<Option<Difference>>> {
     let (relation, inclusion) = (Relation::Preorder(preorder), preorder.as_inclusion().expect("it is an inclusion"));
-    let task = |system: &dyn System, limits: &Limits| equiv::refines_on_the_fly(system, right, inclusion, limits);
+    let like_size = LIKE_SIZE * right.state_count() as u64;
+    let task = |system: &dyn System, limits: &Limits| match explore::build(system, &limits.with_max_states(like_size)) {
+        Ok(left) => equiv::compare(&left.lts, right, relation, limits),
+        Err(Stop::Budget) if limits.max_states() < like_size => Err(Stop::Budget),
+        Err(Stop::Budget | Stop::Fault(_)) => equiv::refines_on_the_fly(system, right, inclusion, limits),
+        Err(stop) => Err(stop),
+    };
     // After a divergence of the specification anything is allowed, so the search goes no further.
     let can_pass_early = preorder == Preorder::FailuresDivergence;
     Inspect { system: &*model.system(), relation, task, can_pass_early }.solve(model, strategy, limits)

@@ -91,7 +91,7 @@ pub fn compare(left: &Lts, right: &Lts, relation: Relation, limits: &Limits) -> 
             distinguish(&collapsed.lts, Hidden::Inert, both.roots.map(|root| collapsed.nodes[root as usize]), limits)
         })),
         Method::Bisimulation(moves) => {
-            let (lts, roots) = both.moves(moves, limits)?;
+            let (lts, roots) = both.moves(moves, weak::delay_moves, limits)?;
             let is_related = matches!(&lts, Cow::Owned(lts) if {
                 let classes = Classes::strong(Cow::Borrowed(lts), limits)?;
                 classes.block(roots[0]) == classes.block(roots[1])
@@ -99,7 +99,7 @@ pub fn compare(left: &Lts, right: &Lts, relation: Relation, limits: &Limits) -> 
             (!is_related).then(|| explain(0, moves, &|| distinguish(&lts, Hidden::Letter, roots, limits)))
         }
         Method::Simulation(moves) => {
-            let (lts, roots) = both.moves(moves, limits)?;
+            let (lts, roots) = both.moves(moves, weak::greatest_delay_moves, limits)?;
             let mut simulation = Simulation::new(&lts, limits);
             let mut reason = None;
             for side in 0..questions.len() {
@@ -212,13 +212,18 @@ impl Both {
     }
 
     /// The LTS of these moves, and its roots. It is borrowed if it is this one, and so is still minimal.
-    fn moves(&self, moves: Moves, limits: &Limits) -> Result<(Cow<'_, Lts>, [StateId; 2]), Stop> {
+    fn moves(
+        &self,
+        moves: Moves,
+        delay_moves: impl Fn(&Lts, &[StateId], &Limits) -> Result<Minimized, Stop>,
+        limits: &Limits,
+    ) -> Result<(Cow<'_, Lts>, [StateId; 2]), Stop> {
         let Self { lts, roots } = match moves {
             Moves::Weak if self.lts.has_hidden_step() => {
                 Self { lts: weak::weak_moves(&self.lts, limits)?, roots: self.roots }
             }
             Moves::Delay if self.lts.has_hidden_step() => {
-                Self::of(self.roots, weak::delay_moves(&self.lts, &self.roots, limits)?)
+                Self::of(self.roots, delay_moves(&self.lts, &self.roots, limits)?)
             }
             _ => return Ok((Cow::Borrowed(&self.lts), self.roots)),
         };

@@ -87,10 +87,16 @@ pub fn minimize<'a>(
             }
             quotient => Ok(quotient),
         },
-        Equivalence::Safety => match minimize(lts, Equivalence::TauStar, limits)? {
-            quotient if subsets::is_deterministic(&quotient.lts, false) => Ok(quotient),
-            quotient => quotient.then(|lts| simulation::drop_simulated_steps(&lts, usize::MAX, limits))?.then(strong),
-        },
+        Equivalence::Safety => {
+            let mut quotient = branching(lts)?;
+            if quotient.lts.has_hidden_step() {
+                quotient = quotient.then(|lts| weak::greatest_delay_moves(&lts, &[0], limits))?.then(strong)?;
+            }
+            if subsets::is_deterministic(&quotient.lts, false) {
+                return Ok(quotient);
+            }
+            quotient.then(|lts| simulation::drop_simulated_steps(&lts, usize::MAX, limits))?.then(strong)
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! The simulation preorder, solved only for the pairs of states that a question depends on.
 
+use std::cmp::Reverse;
+
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
@@ -138,8 +140,11 @@ impl<'a> Simulation<'a> {
 pub(super) fn drop_simulated_steps(lts: &Lts, effort: usize, limits: &Limits) -> Result<Minimized, Stop> {
     let mut simulation = Simulation { effort, ..Simulation::new(lts, limits) };
     let size = (lts.state_count(), lts.transition_count());
+    let (finished, mut same) = (finishing_order(lts, limits)?, Vec::new());
     unfold(size, [lts.initial()], lts.labels().clone(), limits, |state, row| {
-        for same in by_label(lts.edges(state)) {
+        for siblings in by_label(lts.edges(state)) {
+            siblings.clone_into(&mut same);
+            same.sort_unstable_by_key(|step| Reverse(finished[step.target as usize]));
             let start = row.len();
             'steps: for (index, &step) in same.iter().enumerate() {
                 // Each earlier step is simulated by one in the row. Neighbours are often alike, and where they lie
@@ -161,4 +166,27 @@ pub(super) fn drop_simulated_steps(lts: &Lts, effort: usize, limits: &Limits) ->
         }
         Ok(())
     })
+}
+
+/// For each reachable state, when a depth-first search leaves it. The states of a chain come in its order, however
+/// the file has numbered them.
+fn finishing_order(lts: &Lts, limits: &Limits) -> Result<Vec<u32>, Stop> {
+    let (mut finished, mut count, mut ticker) = (vec![0; lts.state_count()], 0, limits.ticker());
+    let mut path = vec![(lts.initial(), lts.edges(lts.initial()).iter())];
+    finished[lts.initial() as usize] = u32::MAX;
+    while let Some((state, edges)) = path.last_mut() {
+        ticker.tick(0)?;
+        match edges.find(|edge| finished[edge.target as usize] == 0) {
+            Some(&Edge { target, .. }) => {
+                finished[target as usize] = u32::MAX;
+                path.push((target, lts.edges(target).iter()));
+            }
+            None => {
+                count += 1;
+                finished[*state as usize] = count;
+                path.pop();
+            }
+        }
+    }
+    Ok(finished)
 }

@@ -1,5 +1,7 @@
 //! LTSs whose edges are the weak moves of another. They can be quadratic in its size, so reduce it first.
 
+use fixedbitset::FixedBitSet;
+
 use super::closure::{Closure, by_label, targets};
 use super::rows::{Rows, unfold};
 use super::{Equivalence, Minimized, minimize};
@@ -8,6 +10,38 @@ use crate::{Limits, Stop};
 
 /// The moves `tau* a`, for visible `a`, as far as `roots` reach by them.
 pub(super) fn delay_moves(lts: &Lts, roots: &[StateId], limits: &Limits) -> Result<Minimized, Stop> {
+    chosen_delay_moves(lts, roots, limits, |_| 0)
+}
+
+/// As [`delay_moves`], up to simulation both ways. A state simulates those that it reaches by a hidden step, so the
+/// moves to them are left out where the same label also leads to it. `lts` must have no hidden cycle.
+pub(super) fn greatest_delay_moves(lts: &Lts, roots: &[StateId], limits: &Limits) -> Result<Minimized, Stop> {
+    let (mut is_lesser, mut lesser) = (FixedBitSet::with_capacity(lts.state_count()), Vec::new());
+    chosen_delay_moves(lts, roots, limits, |moves| {
+        let (mut kept, mut work) = (Vec::new(), 0);
+        moves.sort_unstable();
+        moves.dedup();
+        for same in by_label(moves) {
+            let below = targets(same).filter(|_| same.len() > 1).flat_map(|target| lts.split_edges(target).0);
+            lesser.extend(below.map(|edge| edge.target as usize));
+            is_lesser.extend(lesser.iter().copied());
+            kept.extend(same.iter().filter(|edge| !is_lesser.contains(edge.target as usize)));
+            work += lesser.len();
+            lesser.drain(..).for_each(|state| is_lesser.remove(state));
+        }
+        *moves = kept;
+        work
+    })
+}
+
+/// `choose` may drop some of one state's moves, and gives the number of edges that it has read.
+fn chosen_delay_moves(
+    lts: &Lts,
+    roots: &[StateId],
+    limits: &Limits,
+    mut choose: impl FnMut(&mut Vec<Edge>) -> usize,
+) -> Result<Minimized, Stop> {
+    let mut moves = Vec::new();
     let (mut closure, mut ticker) = (Closure::new(lts), limits.ticker());
     unfold(
         (lts.state_count(), lts.transition_count()),
@@ -16,8 +50,10 @@ pub(super) fn delay_moves(lts: &Lts, roots: &[StateId], limits: &Limits) -> Resu
         limits,
         |state, row| {
             let before = closure.of([state]);
-            row.extend(before.iter().flat_map(|&state| lts.split_edges(state).1));
-            ticker.tick(before.len())
+            moves.extend(before.iter().flat_map(|&state| lts.split_edges(state).1));
+            let work = moves.len() + choose(&mut moves);
+            row.append(&mut moves);
+            ticker.tick(before.len() + work)
         },
     )
 }

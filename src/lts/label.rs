@@ -1,6 +1,6 @@
 //! Labels, interned to small integers. Their text is bytes, so two that differ never merge.
 
-use std::sync::{PoisonError, RwLock, RwLockReadGuard};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use bstr::{BStr, BString};
 use indexmap::IndexSet;
@@ -25,20 +25,20 @@ impl LabelId {
     }
 }
 
-/// The texts of labels, by id. The first is always `tau`.
+/// The texts of labels, by id. The first is always `tau`. Clones share the texts until one of them gains a label.
 #[derive(Clone, Debug)]
-pub struct Labels(IndexSet<BString, FxBuildHasher>);
+pub struct Labels(Arc<IndexSet<BString, FxBuildHasher>>);
 
 impl Default for Labels {
     fn default() -> Self {
-        Self(std::iter::once(BString::from("tau")).collect())
+        Self(Arc::new(std::iter::once(BString::from("tau")).collect()))
     }
 }
 
 impl Labels {
     pub fn intern(&mut self, text: impl AsRef<[u8]>) -> LabelId {
         let text = text.as_ref();
-        self.find(text).unwrap_or_else(|| LabelId(self.0.insert_full(text.into()).0 as u32))
+        self.find(text).unwrap_or_else(|| LabelId(Arc::make_mut(&mut self.0).insert_full(text.into()).0 as u32))
     }
 
     pub fn find(&self, text: impl AsRef<[u8]>) -> Option<LabelId> {

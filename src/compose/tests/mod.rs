@@ -194,3 +194,33 @@ fn promela_gets_the_literal_verdict() {
     }
     assert!(composed >= 10, "{composed}");
 }
+
+fn example(name: &str, n: usize, hide: &[&str]) -> Model {
+    let hide = hide.iter().map(ToString::to_string).collect();
+    let options = crate::LoadOptions { defines: vec![("n".into(), n.to_string())], hide, ..Default::default() };
+    Model::load(format!("{}/examples/{name}.fc2", env!("CARGO_MANIFEST_DIR")).as_ref(), &options).unwrap()
+}
+
+/// Limits that end a job after `most` polls.
+fn polls(most: usize) -> Limits {
+    let count = std::sync::atomic::AtomicUsize::new(0);
+    Limits::default().with_gate(move || count.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < most)
+}
+
+#[test]
+fn a_server_takes_its_clients_in_few_groups() {
+    let model = example("lock_server", 1000, &[".*"]);
+    let relation = crate::equiv::Relation::Equivalence(Equivalence::Branching);
+    let plan =
+        super::equivalent_lts(&model, relation, Strategy::Compositional, &Limits::default()).unwrap().plan.unwrap();
+    assert!(plan.steps.iter().filter(|step| step.before.states > 700).count() <= 6);
+}
+
+#[test]
+fn interleaved_hidden_steps_need_no_pairs_of_states() {
+    let model = example("tree_arbiter", 9, &[]);
+    let lts = model.to_lts(&Limits::default()).unwrap();
+    assert_eq!(crate::equiv::minimize(&*lts, Equivalence::Safety, &polls(100)).unwrap().lts.state_count(), 10);
+    let preorder = crate::equiv::Preorder::WeakTrace;
+    assert!(super::refines(&model, &lts, preorder, Strategy::OnTheFly, &polls(300)).unwrap().answer.is_none());
+}

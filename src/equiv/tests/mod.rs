@@ -191,9 +191,15 @@ fn linear_work() -> Limits {
 
 #[test]
 fn a_fan_is_minimised_in_linear_work() {
+    let mut names = Vec::from_iter(0..=FAN_BRANCHES);
+    Rng::with_seed(1).shuffle(&mut names[1..]);
+    let rename = |(source, label, target): samples::Triple| (names[source as usize], label, names[target as usize]);
+    let shuffled = samples::lts(FAN_BRANCHES + 1, samples::triples(&fan(None)).into_iter().map(rename));
     for equivalence in [Equivalence::Trace, Equivalence::WeakTrace, Equivalence::Safety] {
-        let minimal = minimize(fan(None), equivalence, &linear_work()).unwrap().lts;
-        assert_eq!([minimal.state_count() - 1, minimal.transition_count()], [FAN_BRANCHES as usize; 2]);
+        for lts in [&fan(None), &shuffled] {
+            let minimal = minimize(lts, equivalence, &linear_work()).unwrap().lts;
+            assert_eq!([minimal.state_count() - 1, minimal.transition_count()], [FAN_BRANCHES as usize; 2]);
+        }
     }
 }
 
