@@ -12,6 +12,11 @@ const MEMORY_POLL: Duration = Duration::from_millis(2);
 /// Allocations below this size are left to the periodic poll.
 const SMALL_ALLOCATION: usize = 1 << 20;
 
+/// A pool whose stacks suit the passes that recurse over syntax trees. A stack costs only the pages that it touches.
+pub(crate) fn thread_pool(threads: usize) -> rayon::ThreadPoolBuilder {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(256 << 20)
+}
+
 /// What a job may spend. Clones share one clock. The default is no limit.
 ///
 /// Work runs on the current `rayon` pool, which decides the number of threads.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use bstr::{BStr, ByteSlice};
 use mucalc::analysis::RegularFormula;
-use mucalc::{Context, Message, Source, Value};
+use mucalc::{Context, Message, Source};
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take, take_till, take_until, take_while1};
 use nom::combinator::recognize;
@@ -38,17 +38,11 @@ impl Definitions {
         Ok(Self { input, used_parameters: automaton.parameters.clone(), form: Form::Automaton(Box::new(automaton)) })
     }
 
-    /// `visible_i` tells whether the model has a visible action `i`.
-    pub fn from_formulas(
-        mut input: Input,
-        parameters: &[(String, String)],
-        visible_i: bool,
-    ) -> Result<Self, Diagnostic> {
+    pub fn from_formulas(mut input: Input, context: &Context) -> Result<Self, Diagnostic> {
         if input.bytes.starts_with("\u{feff}".as_bytes()) {
             input.bytes.drain(..3);
         }
-        let constants = parameters.iter().map(|(name, value)| (name.clone(), Value::read(value.as_bytes())));
-        let (context, text) = (Context { constants: constants.collect(), visible_i }, &input.bytes);
+        let text = &input.bytes;
         let (heads, mut formulas, mut used_parameters) = (heads(text), Vec::new(), Vec::new());
         let Some((first, _)) = heads.first() else {
             return Err(Diagnostic::at(
@@ -63,7 +57,7 @@ impl Definitions {
             let end = heads.get(index + 1).map_or(text.len(), |(next, _)| next.start);
             let mut masked = text[..end].to_vec();
             masked[first.start..*body].fill(b' ');
-            let formula = RegularFormula::parse(&Source::new(&input.name, masked), &context)
+            let formula = RegularFormula::parse(&Source::new(&input.name, masked), context)
                 .map_err(|message| unmask(&input, &message))?;
             used_parameters.extend(formula.used_constants.iter().cloned());
             formulas.push((text[name.clone()].trim_with(|sign| sign == '"').to_vec(), formula));

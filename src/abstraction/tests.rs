@@ -5,7 +5,10 @@ use proptest::prelude::*;
 use super::*;
 
 fn definitions(text: &str) -> Result<Definitions, crate::Diagnostic> {
-    Definitions::from_formulas(crate::files::Input { name: "a.abs".into(), bytes: text.into() }, &[], false)
+    Definitions::from_formulas(
+        crate::files::Input { name: "a.abs".into(), bytes: text.into() },
+        &mucalc::Context::default(),
+    )
 }
 
 proptest! {

@@ -9,7 +9,7 @@ use crate::abstraction::{Abstraction, Definitions, abstract_lts};
 use crate::diagnose::{Claim, Counterexample};
 use crate::lts::{self, Edge};
 use crate::model::{Format, Model};
-use crate::{check, explore, files};
+use crate::{explore, files};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct AbstractOptions {
@@ -29,15 +29,11 @@ impl AbstractOptions {
     ) -> Result<Model, Abort> {
         let Some(file) = &self.file else { return Ok(options.load(path, session)?) };
         let model = session.exhibit(session.load(path, &options.to_load_options())?);
-        let (input, parameters) = (files::read(file)?, Vec::from_iter(model.parameters()));
+        let input = files::read(file)?;
         let definitions = if Format::of(file) == Some(Format::Fc2) {
-            Definitions::from_fc2(input, &parameters)?
+            Definitions::from_fc2(input, &Vec::from_iter(model.parameters()))?
         } else {
-            Definitions::from_formulas(
-                input,
-                &parameters,
-                check::alphabet(&model.system().labels().read()).has_visible_i(),
-            )?
+            Definitions::from_formulas(input, &model.formula_context())?
         };
         session.spare(&definitions.libraries())?;
         model.refuse_unused_defines(|name| definitions.used_parameters.iter().any(|used| used == name))?;

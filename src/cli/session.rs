@@ -15,11 +15,10 @@ use super::progress::Progress;
 use super::{Abort, Allocator, CommonOptions, Outcome, Verdict, terminal};
 use crate::diagnose::report::Report;
 use crate::diagnose::{Counterexample, counted};
+use crate::limits::thread_pool;
 use crate::model::{LoadOptions, Model};
 use crate::{Diagnostic, Error, Limits, Result, Stop, files};
 
-/// Passes over syntax trees recurse. A stack costs only the pages that it touches.
-const STACK_SIZE: usize = 256 << 20;
 /// The main thread looks at the limits this often, and ends a command that has been past one for
 /// [`PATIENCE`] looks in a row.
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
@@ -105,7 +104,7 @@ impl Session {
         let (output_taken, stopped_writing, exhibits) = Default::default();
         let session = Arc::new(Self { limits, options, outputs, output_taken, stopped_writing, exhibits });
         // A panic prints its message and closes the channel.
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).panic_handler(drop);
+        let pool = thread_pool(threads).panic_handler(drop);
         let result = match pool.build_global() {
             Ok(()) => {
                 let ((sender, receiver), shared) = (mpsc::channel(), Arc::clone(&session));
@@ -193,7 +192,7 @@ impl Session {
             plots: &outcome.plots,
             models: models.iter().map(|model| &**model).collect(),
         };
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(STACK_SIZE).build();
+        let pool = thread_pool(1).build();
         let pool = pool.map_err(|error| Diagnostic::new(format!("cannot start a thread: {error}")))?;
         pool.install(|| files::write(path, |out| report.write(self.limits.max_memory(), out)))
     }

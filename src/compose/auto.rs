@@ -11,6 +11,7 @@ use super::planner::Means;
 use super::shape::Meter;
 use super::{Answers, Cache, Job, Solved, search};
 use crate::components::{Components, Parts};
+use crate::limits::thread_pool;
 use crate::model::{Model, Source};
 use crate::{Error, Limits, Result, Stop};
 
@@ -21,7 +22,7 @@ const PROBE_STATES: u64 = 1 << 14;
 /// The work of a head start: for each pair of components, at most, and beyond that for each component.
 const WORK_PER_PAIR: u64 = 200;
 const MAX_PAIR_WORK: u64 = 1 << 20;
-const WORK_PER_COMPONENT: u64 = 200;
+const WORK_PER_COMPONENT: u64 = 500;
 /// The time in which a Promela model must split for a head start, and that for each process.
 const SPLIT_TIME: Duration = Duration::from_millis(60);
 const SPLIT_TIME_PER_PROCESS: Duration = Duration::from_millis(1);
@@ -29,8 +30,6 @@ const SPLIT_TIME_PER_PROCESS: Duration = Duration::from_millis(1);
 const GRACE: Duration = Duration::from_millis(15);
 /// The same for a job that only diagrams can speed up.
 const LITERAL_GRACE: Duration = Duration::from_secs(1);
-/// Passes over syntax trees recurse. A stack costs only the pages that it touches.
-const STACK_SIZE: usize = 256 << 20;
 
 pub fn solve<J: Job>(model: &Model, job: &J, cache: &Cache, limits: &Limits) -> Result<Answers<J::Answer>> {
     let all = Vec::from_iter(0..job.questions());
@@ -155,7 +154,7 @@ fn race<J: Job>(
     plain: impl FnOnce(&[usize], &Limits) -> Result<Answers<J::Answer>>,
     limits: &Limits,
 ) -> Result<Answers<J::Answer>> {
-    let Ok(thread) = rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(STACK_SIZE).build() else {
+    let Ok(thread) = thread_pool(1).build() else {
         return plain(rival.open, limits);
     };
     let grace = if rival.job.may_reduce() { GRACE } else { LITERAL_GRACE };

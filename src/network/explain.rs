@@ -49,12 +49,6 @@ impl Flat {
     }
 }
 
-impl FlatSystem<'_> {
-    pub fn product(&self) -> &Product {
-        &self.product
-    }
-}
-
 impl System for FlatSystem<'_> {
     fn width(&self) -> usize {
         self.product.width()

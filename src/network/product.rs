@@ -188,11 +188,6 @@ impl Product {
         Ok((batch, causes))
     }
 
-    /// The cause of successor number `choice` of `state`, if it has that many.
-    pub fn cause(&self, state: &[u64], choice: usize) -> Option<Cause> {
-        self.explained_successors(state).ok()?.1.get(choice).copied()
-    }
-
     /// Appends the successors, and after each rule that fires tells `fired` the length of `out`.
     #[inline]
     pub(super) fn expand(

@@ -73,10 +73,6 @@ impl Vectors {
         let new: Vec<LabelId> = old.iter().map(renamed).collect();
         self.results.iter_mut().for_each(|result| *result = new[result.index()]);
     }
-
-    pub fn results_mut(&mut self) -> &mut [LabelId] {
-        &mut self.results
-    }
 }
 
 /// Items grouped by a small integer key, in the order in which they were given.

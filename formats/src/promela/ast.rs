@@ -73,7 +73,6 @@ pub struct Body {
 /// One declared name: `byte a, b` gives two.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Declaration {
-    pub visibility: Option<Visibility>,
     pub ty: Type,
     pub name: Name,
     pub length: Option<Expr>,
@@ -82,13 +81,6 @@ pub struct Declaration {
     pub initial: Option<Initial>,
     /// From the name to the end of the initialiser.
     pub span: Span,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Visibility {
-    Hidden,
-    Local,
-    Show,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -86,7 +86,7 @@ fn a_wide_state_keeps_each_local_state() {
     let product = Product::new(vec![leaf; 20], &vectors, crate::lts::LabelTable::from(labels));
     let state = product.state((0..20).map(|leaf| 299 - leaf));
     assert_eq!((state.len(), Vec::from_iter(product.locals(&state))), (3, Vec::from_iter((280..300).rev())));
-    assert_eq!(product.cause(&state, 0), None);
-    assert_eq!(product.cause(&product.state([7; 20]), 0), Some(Cause::Vector(7)));
+    assert_eq!(product.explained_successors(&state).unwrap().1, []);
+    assert_eq!(product.explained_successors(&product.state([7; 20])).unwrap().1, [Cause::Vector(7)]);
     assert_eq!(explore::count(&product, &Limits::default()).unwrap().states, 300);
 }

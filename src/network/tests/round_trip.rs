@@ -178,7 +178,7 @@ proptest! {
     fn each_cause_accounts_for_its_successor(seed: u64) {
         let flat = random_network(seed).flatten().unwrap();
         let (system, mut random) = (flat.system(), fastrand::Rng::with_seed(seed));
-        let (product, mut state) = (system.product(), system.initial());
+        let (product, mut state) = (flat.product(), system.initial());
         for _ in 0..20 {
             let (successors, causes) = product.explained_successors(&state).unwrap();
             prop_assert_eq!(successors.len(), causes.len());

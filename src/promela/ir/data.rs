@@ -87,7 +87,6 @@ pub struct Variable {
     pub shape: Shape,
     pub offset: u32,
     pub bytes: u32,
-    pub hidden: bool,
     pub span: Span,
 }
 

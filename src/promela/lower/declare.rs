@@ -1,7 +1,7 @@
 //! Declarations: types, and the room that variables and channels take.
 
 use formats::promela::Span;
-use formats::promela::ast::{self, Declaration, Initial, Name, Type, Visibility};
+use formats::promela::ast::{self, Declaration, Initial, Name, Type};
 
 use super::{Lowered, Lowerer};
 use crate::promela::ir::*;
@@ -123,8 +123,7 @@ impl<'a> Lowerer<'a> {
         }
         let bytes = shape.bytes(&self.program.records);
         self.check_room(offset, bytes, *span)?;
-        let hidden = declaration.visibility == Some(Visibility::Hidden);
-        Ok(Variable { name: name.text.clone(), shape, offset, bytes, hidden, span: *span })
+        Ok(Variable { name: name.text.clone(), shape, offset, bytes, span: *span })
     }
 
     fn check_room(&self, offset: u32, bytes: u32, span: Span) -> Lowered<()> {
@@ -139,14 +138,7 @@ impl<'a> Lowerer<'a> {
         let (region, scalar) = (self.region(), Scalar::WORD);
         let place = Place::fixed(Var::Local(region.variables.len() as u32), region.bytes, scalar);
         let (shape, bytes) = (Shape::Scalar(scalar, Meaning::Number), scalar.bytes());
-        region.variables.push(Variable {
-            name: name.to_owned(),
-            shape,
-            offset: region.bytes,
-            bytes,
-            hidden: false,
-            span,
-        });
+        region.variables.push(Variable { name: name.to_owned(), shape, offset: region.bytes, bytes, span });
         region.bytes += bytes;
         place
     }

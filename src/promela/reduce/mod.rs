@@ -5,6 +5,7 @@
 //! the steps of one process are independent of all that the others can still do (`independence`), only
 //! they are taken. And where that leaves a process one step, it is merged with the step before.
 
+mod access;
 mod independence;
 mod liveness;
 mod stepper;

@@ -6,15 +6,11 @@ use nom::sequence::preceded;
 
 use super::expression::{expression, index};
 use super::input::{BRACES, BRACKETS, Input, Meaning, Mode, Parsed, eat, enclosed, expect, list, name};
-use crate::promela::ast::{Declaration, Initial, Type, Visibility};
+use crate::promela::ast::{Declaration, Initial, Type};
 
-fn visibility(text: &str) -> Option<Visibility> {
-    match text {
-        "hidden" => Some(Visibility::Hidden),
-        "local" => Some(Visibility::Local),
-        "show" => Some(Visibility::Show),
-        _ => None,
-    }
+/// These are hints to Spin's verifier and simulator, and mean nothing here.
+fn is_visibility(text: &str) -> bool {
+    matches!(text, "hidden" | "local" | "show")
 }
 
 fn basic_type(text: &str) -> Option<Type> {
@@ -34,7 +30,7 @@ fn basic_type(text: &str) -> Option<Type> {
 
 pub fn at_declaration(input: &Input) -> bool {
     let text = input.peek().text;
-    visibility(text).is_some() || basic_type(text).is_some() || matches!(input.meaning(), Some(Meaning::Record))
+    is_visibility(text) || basic_type(text).is_some() || matches!(input.meaning(), Some(Meaning::Record))
 }
 
 /// Whether `mtype = {`, `mtype {` or either with a `:set` comes, which lists names and declares no variable.
@@ -56,13 +52,12 @@ pub fn declarations(input: Input) -> Parsed<Vec<Declaration>> {
     if at_mtype_names(&input) {
         return Err(input.error(input.peek().span, "the names of an `mtype` must be declared outside all braces"));
     }
-    let visibility = visibility(input.peek().text);
-    let (input, ty) = type_name(if visibility.is_some() { input.skip(1) } else { input })?;
+    let (input, ty) = type_name(if is_visibility(input.peek().text) { input.skip(1) } else { input })?;
     let variable = |input| {
         let (rest, (name, length, bits, initial)) =
             (name, index, opt(preceded(eat(":"), expression)), opt(preceded(eat("="), initial))).parse(input)?;
         let span = Input::span_to(&input, &rest);
-        Ok((rest, Declaration { visibility, ty: ty.clone(), name, length, bits, initial, span }))
+        Ok((rest, Declaration { ty: ty.clone(), name, length, bits, initial, span }))
     };
     list(variable).parse(input)
 }
