@@ -109,15 +109,18 @@ impl<'a> Builder<'a> {
         u32::try_from(self.edges.len() + successors)
             .map_err(|_| Stop::Capacity("an LTS holds fewer than 2^32 transitions"))?;
         let answers: Vec<_> = owners.iter().map(|owner| (&owner.findings, &owner.ids)).collect();
-        let inputs = lanes.iter().map(|lane| (&lane.labels, &lane.ends, &lane.probes));
+        let inputs = lanes.iter().map(|lane| (&lane.labels, &lane.origins, &lane.ends, &lane.probes));
         let mut jobs: Vec<_> = inputs.zip(&mut self.rows).enumerate().collect();
-        each(&mut jobs, successors >= MIN_PARALLEL_EDGES, |(lane, ((labels, ends, probes), rows))| {
+        each(&mut jobs, successors >= MIN_PARALLEL_EDGES, |(lane, ((labels, origins, ends, probes), rows))| {
             rows.edges.clear();
             rows.edges.extend(labels.iter().map(|&label| Edge { label, target: 0 }));
             for (probes, (findings, ids)) in probes.iter().zip(&answers) {
                 for (probe, &number) in probes.iter().zip(&findings[*lane].numbers) {
                     rows.edges[probe.position as usize].target = ids[number as usize];
                 }
+            }
+            for (position, &origin) in origins.iter().enumerate() {
+                rows.edges[position].target = rows.edges[origin as usize].target;
             }
             rows.sort_and_deduplicate(ends);
             Ok(())

@@ -6,6 +6,7 @@
 
 use rayon::prelude::*;
 
+use super::crew::Crew;
 use super::lane::{Lane, Pause};
 use super::queue::Queue;
 use super::scout::scout;
@@ -38,7 +39,8 @@ pub struct Engine<'a> {
     pub codec: Codec,
     pub queue: Queue,
     pub owners: Vec<Owner>,
-    lanes: Vec<Lane<'a>>,
+    crew: Crew<'a>,
+    lanes: Vec<Lane>,
     active_lanes: usize,
     numbered: bool,
     /// States below this number are expanded.
@@ -64,6 +66,7 @@ impl<'a> Engine<'a> {
             codec: Codec::new(system.initial()),
             queue,
             owners: Vec::new(),
+            crew: Crew::new(system),
             lanes: Vec::new(),
             active_lanes: 0,
             numbered,
@@ -87,7 +90,7 @@ impl<'a> Engine<'a> {
     }
 
     /// The lanes of the last round, in order.
-    pub fn lanes(&self) -> &[Lane<'a>] {
+    pub fn lanes(&self) -> &[Lane] {
         &self.lanes[..self.active_lanes]
     }
 
@@ -106,11 +109,8 @@ impl<'a> Engine<'a> {
         self.maintain(limits)?;
         let parallel = self.assign_lanes();
         let pause = loop {
-            let (queue, codec, lanes) = (&self.queue, &self.codec, &mut self.lanes[..self.active_lanes]);
-            each(lanes, parallel, |lane| {
-                lane.expand(queue, codec, goal);
-                Ok(())
-            })?;
+            let lanes = &mut self.lanes[..self.active_lanes];
+            self.crew.expand(lanes, parallel, &self.queue, &self.codec, goal);
             match lanes.iter().enumerate().find_map(|(index, lane)| Some((index, lane.pause?))) {
                 Some((_, Pause::NewBits)) => self.learn_new_bits(limits)?,
                 Some((index, pause)) => {
@@ -143,7 +143,7 @@ impl<'a> Engine<'a> {
         let share = (LANE_WORDS / self.words_per_state).clamp(1, waiting.div_ceil(most));
         self.active_lanes = waiting.div_ceil(share).min(most) as usize;
         while self.lanes.len() < self.active_lanes {
-            self.lanes.push(Lane::new(self.system));
+            self.lanes.push(Lane::default());
         }
         for (index, lane) in (0..).zip(&mut self.lanes[..self.active_lanes]) {
             let start = self.expanded + index * share;

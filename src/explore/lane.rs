@@ -1,15 +1,11 @@
-//! One thread's share of a round: it expands a range of the queue into keys, sorted by their owners.
+//! One share of a round: a range of the queue, expanded into keys that are sorted by their owners.
 
 use std::ops::Range;
 
-use super::Goal;
-use super::queue::Queue;
-use super::store::{Codec, Probe, hash, owner};
-use crate::lts::{Batch, Halt, LabelId, Stepper, System};
+use super::store::{Probe, hash, owner};
+use crate::lts::{Halt, LabelId};
 
-/// Successors are packed when they fill this many words, while they are still in the first cache.
-const BATCH_WORDS: usize = 1536;
-const RECENT_SLOTS: usize = 2048;
+const RECENT_BITS: u32 = 13;
 
 /// Why a lane stopped at the first state of what is left of its range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,13 +16,8 @@ pub enum Pause {
     Halt(Halt),
 }
 
-pub struct Lane<'a> {
-    stepper: Box<dyn Stepper + 'a>,
-    batch: Batch,
-    parents: Vec<u64>,
-    /// By hash, one more than the latest position with that hash.
-    recent: Box<[u32; RECENT_SLOTS]>,
-    starts: Vec<u32>,
+#[derive(Default)]
+pub struct Lane {
     /// The states of this round, and the first of them that is not expanded.
     pub states: Range<u64>,
     pub next: u64,
@@ -35,122 +26,114 @@ pub struct Lane<'a> {
     /// One entry for each successor.
     pub keys: Vec<u64>,
     pub labels: Vec<LabelId>,
+    /// For each successor, the position of an earlier one with the same key, or else its own. Most steps commute,
+    /// so about half of all successors are found here, without a look into the store.
+    pub origins: Vec<u32>,
     /// For each expanded state, where its successors end.
     pub ends: Vec<u32>,
-    /// By owner.
+    /// By owner: the successors that are their own origin, and only those.
     pub probes: Vec<Vec<Probe>>,
     pub transitions: u64,
     pub deadlocks: u64,
 }
 
-impl<'a> Lane<'a> {
-    pub fn new(system: &'a dyn System) -> Self {
-        Self {
-            stepper: system.stepper(),
-            batch: Batch::new(system.width()),
-            parents: Vec::new(),
-            recent: Box::new([0; RECENT_SLOTS]),
-            starts: Vec::new(),
-            states: 0..0,
-            next: 0,
-            pause: None,
-            changed: vec![0; system.width()],
-            keys: Vec::new(),
-            labels: Vec::new(),
-            ends: Vec::new(),
-            probes: Vec::new(),
-            transitions: 0,
-            deadlocks: 0,
-        }
-    }
-
+impl Lane {
     pub fn assign(&mut self, states: Range<u64>, owners: usize) {
         self.next = states.start;
         self.states = states;
-        for &Probe { hash, .. } in self.probes.iter().flatten().take(RECENT_SLOTS / 16) {
-            self.recent[hash as usize % RECENT_SLOTS] = 0;
-        }
-        if self.labels.len() > RECENT_SLOTS / 16 {
-            self.recent.fill(0);
-        }
-        self.keys.clear();
-        self.labels.clear();
-        self.ends.clear();
+        self.truncate(0);
+        self.origins.clear();
         self.probes.resize_with(owners, Vec::new);
         self.probes.iter_mut().for_each(Vec::clear);
         (self.transitions, self.deadlocks) = (0, 0);
     }
 
-    /// Goes on until the range is done or [`Self::pause`] is set.
-    pub fn expand(&mut self, queue: &Queue, codec: &Codec, goal: Option<Goal<'_>>) {
-        let width = codec.state_words();
-        let mut block = 8;
-        self.pause = None;
-        while self.next < self.states.end && self.pause.is_none() {
-            codec.unpack(queue.keys(self.next..self.states.end.min(self.next + block)), &mut self.parents);
-            let (first_state, first_successor) = (self.ends.len(), self.labels.len());
-            self.batch.clear();
-            for state in self.parents.chunks_exact(width) {
-                let before = self.batch.len();
-                self.pause = match self.stepper.successors(state, &mut self.batch) {
-                    Ok(()) => goal.is_some_and(|goal| goal(state, self.batch.len() - before)).then_some(Pause::Goal),
-                    Err(halt) => Some(Pause::Halt(halt)),
-                };
-                if self.pause.is_some() {
-                    self.batch.truncate(before);
-                    break;
-                }
-                self.ends.push((first_successor + self.batch.len()) as u32);
-            }
-            if !codec.pack(self.batch.words(), &mut self.keys, &mut self.changed) {
-                self.ends.truncate(first_state);
-                self.pause = Some(Pause::NewBits);
-                return;
-            }
-            self.labels.extend_from_slice(self.batch.labels());
-            match codec.key_words() {
-                1 => self.route(1, first_state, first_successor),
-                2 => self.route(2, first_state, first_successor),
-                key_words => self.route(key_words, first_state, first_successor),
-            }
-            let expanded = self.ends.len() - first_state;
-            self.next += expanded as u64;
-            block = (expanded * BATCH_WORDS.max(32 * width) / (width * self.batch.len().max(expanded).max(1))).max(1)
-                as u64;
-        }
+    /// Where the successors of the expanded state with this index start.
+    pub(super) fn start(&self, state: usize) -> usize {
+        state.checked_sub(1).map_or(0, |before| self.ends[before] as usize)
     }
 
-    /// Hashes the latest successors, gives each to its owner, and counts the distinct transitions.
+    /// Keeps the successors of so many states. Those of the others are not routed yet.
+    pub(super) fn truncate(&mut self, states: usize) {
+        let successors = self.start(states);
+        self.keys.truncate(successors * (self.keys.len() / self.labels.len().max(1)));
+        self.labels.truncate(successors);
+        self.ends.truncate(states);
+    }
+}
+
+/// One thread's scratch space for sorting successors to their owners.
+pub struct Router {
+    /// By hash, the latest position with that hash. Those of other lanes do no harm, since keys are compared.
+    recent: Box<[u32; 1 << RECENT_BITS]>,
+    starts: Vec<u32>,
+    unseen: Vec<u32>,
+}
+
+impl Default for Router {
+    fn default() -> Self {
+        Self { recent: Box::new([0; _]), starts: Vec::new(), unseen: Vec::new() }
+    }
+}
+
+impl Router {
+    /// Takes in the states of `lane` from the index `first`: routes their successors, and counts the distinct ones.
+    pub fn route(&mut self, lane: &mut Lane, first: usize, key_words: usize) {
+        match key_words {
+            1 => self.route_keys(lane, first, 1),
+            2 => self.route_keys(lane, first, 2),
+            _ => self.route_keys(lane, first, key_words),
+        }
+        lane.next += (lane.ends.len() - first) as u64;
+    }
+
     #[inline(always)]
-    fn route(&mut self, key_words: usize, first_state: usize, first_successor: usize) {
-        let owners = self.probes.len();
+    fn route_keys(&mut self, lane: &mut Lane, first_state: usize, key_words: usize) {
+        let first = lane.start(first_state);
+        let Lane { keys, labels, origins, ends, probes, transitions, deadlocks, .. } = lane;
+        let (keys, count) = (&keys[..], labels.len() - first);
+        let key_at = |position: u32| &keys[position as usize * key_words..][..key_words];
         // Each successor learns where those of its state start from a running maximum, which needs no branch.
         self.starts.clear();
-        self.starts.resize(self.labels.len() - first_successor + 1, 0);
-        let mut start = first_successor as u32;
-        for &end in &self.ends[first_state..] {
-            self.deadlocks += u64::from(start == end);
-            self.starts[start as usize - first_successor] = start;
+        self.starts.resize(count + 1, 0);
+        let (starts, mut start, mut stuck) = (&mut self.starts[..], first as u32, 0);
+        for &end in &ends[first_state..] {
+            stuck += u64::from(start == end);
+            starts[start as usize - first] = start;
             start = end;
         }
-        self.transitions += (self.labels.len() - first_successor) as u64;
-        let (mut start, mut checked_until) = (0, 0);
-        let (keys, recent) = (self.keys[first_successor * key_words..].chunks_exact(key_words), &mut *self.recent);
-        let probes = &mut self.probes[..];
-        for ((position, key), &mark) in (first_successor as u32..).zip(keys).zip(&self.starts) {
-            let hash = hash(key);
+        (*deadlocks, *transitions) = (*deadlocks + stuck, *transitions + count as u64);
+
+        origins.resize(labels.len(), 0);
+        self.unseen.resize(self.unseen.len().max(count), 0);
+        let (recent, unseen) = (&mut *self.recent, &mut self.unseen[..]);
+        let (mut start, mut checked_until, mut unseen_count) = (0, 0, 0);
+        let successors = keys[first * key_words..].chunks_exact(key_words).zip(&mut origins[first..]).zip(&*starts);
+        for (position, ((key, origin), &mark)) in (first as u32..).zip(successors) {
+            let sum = key.iter().fold(0u64, |sum, word| (sum.rotate_left(32) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+            let earlier = position.min(std::mem::replace(&mut recent[(sum >> (64 - RECENT_BITS)) as usize], position));
+            let difference = key.iter().zip(key_at(earlier)).fold(0, |all, (own, other)| all | (own ^ other));
+            *origin = std::hint::select_unpredictable(difference == 0, earlier, position);
+            unseen[unseen_count] = position;
+            unseen_count += usize::from(*origin == position);
+            // A repeat has the hash of an earlier successor of its state.
             start = start.max(mark);
-            probes[owner(hash, owners)].push(Probe { hash, position });
-            let earlier = std::mem::replace(&mut recent[hash as usize % RECENT_SLOTS], position + 1);
-            if earlier > start && position >= checked_until {
-                checked_until = self.ends[self.ends.partition_point(|&end| end <= position)];
-                self.transitions -= repeats(&self.keys, &self.labels, start as usize..checked_until as usize);
+            if earlier.wrapping_sub(start) < position - start && position >= checked_until {
+                checked_until = ends[ends.partition_point(|&end| end <= position)];
+                *transitions -= repeats(keys, labels, start as usize..checked_until as usize);
             }
+        }
+
+        let probe = |&position: &u32| Probe { hash: hash(key_at(position)), position };
+        match &mut probes[..] {
+            [only] => only.extend(unseen[..unseen_count].iter().map(probe)),
+            probes => unseen[..unseen_count].iter().map(probe).for_each(|probe| probes[owner(probe.hash, probes.len())].push(probe)),
         }
     }
 }
 
 /// How many of the successors at `positions` repeat another one of them.
+#[inline(never)]
 fn repeats(keys: &[u64], labels: &[LabelId], positions: Range<usize>) -> u64 {
     let key_words = keys.len() / labels.len();
     let successor =

@@ -2,10 +2,12 @@
 
 pub(crate) mod backtrace;
 mod build;
+pub(crate) mod crew;
 pub(crate) mod engine;
 mod hunt;
 pub(crate) mod lane;
 mod lazy;
+mod memo;
 pub(crate) mod queue;
 pub(crate) mod scout;
 mod search;

@@ -1,6 +1,6 @@
 //! The implicit system: an initial state and a successor function.
 
-use super::{LabelId, LabelTable};
+use super::{LabelId, LabelTable, PartStepper};
 
 /// A state, as [`System::width`] words. Two states are the same if their words are.
 pub type State = Box<[u64]>;
@@ -16,6 +16,12 @@ pub trait System: Sync {
 
     /// A successor function with its own scratch space. Each thread takes one.
     fn stepper(&self) -> Box<dyn Stepper + '_>;
+
+    /// The same successors in parts, if the system can tell what each part depends on. A long search asks for one
+    /// for each thread.
+    fn part_stepper(&self) -> Option<Box<dyn PartStepper + '_>> {
+        None
+    }
 
     /// Holds each label that a stepper has given so far.
     fn labels(&self) -> &LabelTable;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use formats::promela::ast;
 
 use super::ir::*;
-use super::jit::Code;
+use super::jit::{Code, Flavour};
 use super::machine::{Machine, Mode};
 use super::{Layout, PromelaSystem, lower};
 use crate::Diagnostic;
@@ -21,6 +21,7 @@ pub struct Promela {
     pub(super) program: Program,
     pub(super) code: Code,
     narrating: OnceLock<Code>,
+    touching: OnceLock<Code>,
     pub(super) labels: LabelTable,
     /// The most processes that can ever exist at once.
     pub(super) max_slots: usize,
@@ -34,22 +35,22 @@ impl Promela {
     /// Changes of the globals `observed` become events.
     pub fn compile(tree: ast::Program, observed: &[String]) -> Result<Self, Diagnostic> {
         let program = lower::lower(tree, observed)?;
-        let code = Code::compile(&program, false)?;
+        let code = Code::compile(&program, Flavour::Plain)?;
         let initial = program.initial_processes.len();
         let bound = program.proctypes.iter().map(|proctype| proctype.instances).sum::<Option<usize>>();
         let max_slots = bound.unwrap_or(usize::MAX).min(MAX_RUNNING.max(initial));
-        let (narrating, labels, slots, blank) = Default::default();
-        let mut model = Self { program, code, narrating, labels, max_slots, slots, blank };
+        let (narrating, touching, labels, slots, blank) = Default::default();
+        let mut model = Self { program, code, narrating, touching, labels, max_slots, slots, blank };
         model.scout()?;
         Ok(model)
     }
 
     /// The same model with more locations, which change nothing in its states.
     pub(super) fn with_program(&self, program: Program) -> Self {
-        let code = Code::compile(&program, false).expect("the same edges were compiled before");
-        let (narrating, labels) = Default::default();
+        let code = Code::compile(&program, Flavour::Plain).expect("the same edges were compiled before");
+        let (narrating, touching, labels) = Default::default();
         let (slots, blank) = (self.slots.load(Relaxed).into(), self.blank.clone());
-        Self { program, code, narrating, labels, max_slots: self.max_slots, slots, blank }
+        Self { program, code, narrating, touching, labels, max_slots: self.max_slots, slots, blank }
     }
 
     pub fn program(&self) -> &Program {
@@ -69,8 +70,18 @@ impl Promela {
         self.slots.store(self.max_slots.min(slots + 2 + slots / 2), Relaxed);
     }
 
-    pub(super) fn narrating_code(&self) -> &Code {
-        self.narrating.get_or_init(|| Code::compile(&self.program, true).expect("the same program was compiled before"))
+    /// Code of another flavour than the plain one is compiled when it is first needed.
+    pub(super) fn code(&self, flavour: Flavour) -> &Code {
+        let cell = match flavour {
+            Flavour::Plain => return &self.code,
+            Flavour::Narrating => &self.narrating,
+            Flavour::Touching => &self.touching,
+        };
+        // Compiling runs other jobs of the pool, which may come here too, so it is not done within the cell's lock.
+        cell.get().unwrap_or_else(|| {
+            let code = Code::compile(&self.program, flavour).expect("the same program was compiled before");
+            cell.get_or_init(|| code)
+        })
     }
 
     fn initial_state(&self, layout: &Layout) -> Result<State, Diagnostic> {

@@ -111,7 +111,7 @@ impl Program {
 impl PromelaSystem<'_> {
     /// A machine that prints, and records how each successor came about.
     pub fn narrator(&self, mode: Mode) -> Box<Machine<'_>> {
-        let mut machine = Machine::new(self.model, self.model.narrating_code(), &self.layout, mode);
+        let mut machine = Machine::new(self.model, self.model.code(super::jit::Flavour::Narrating), &self.layout, mode);
         machine.trails = Some(Trails::default());
         machine
     }

@@ -1,5 +1,7 @@
 //! Where each process lies in a state.
 
+use std::ops::Range;
+
 use super::ir::*;
 use crate::lts::State;
 
@@ -92,14 +94,26 @@ impl Layout {
         })
     }
 
+    /// The scalar of `place` at `offset` in its region, for process `pid`.
+    pub fn bytes_at(&self, pid: usize, place: &Place, offset: u32) -> Range<usize> {
+        let start = offset as usize + if place.var.is_in_frame() { self.frame(pid) } else { 0 };
+        start..start + place.scalar.bytes() as usize
+    }
+
     /// The value for process `pid` of an expression over plain variables. It serves reports and
     /// analyses: steps evaluate nothing this way.
     pub fn peek(&self, state: &[u8], pid: usize, expr: &Expr) -> Option<i32> {
+        self.peek_noting(state, pid, expr, &drop)
+    }
+
+    /// Also tells `read` each scalar that it loads.
+    pub fn peek_noting(&self, state: &[u8], pid: usize, expr: &Expr, read: &dyn Fn(Range<usize>)) -> Option<i32> {
         expr.value(&|leaf| match leaf {
             Expr::Pid => Some(pid as i32),
             Expr::Load(place) => {
-                let base = if place.var.is_in_frame() { self.frame(pid) } else { 0 };
-                Some(place.scalar.read(state, base + place.offset_by(&|index| self.peek(state, pid, index))? as usize))
+                let bytes = self.bytes_at(pid, place, place.offset_by(&|index| self.peek_noting(state, pid, index, read))?);
+                read(bytes.clone());
+                Some(place.scalar.read(state, bytes.start))
             }
             _ => None,
         })

@@ -1,9 +1,10 @@
 //! A Promela model as an implicit system.
 
 use super::ir::{Flags, Program};
-use super::machine::{Machine, Mode};
+use super::jit::Flavour;
+use super::machine::{Machine, Mode, ProcessStepper};
 use super::{Coverage, Layout, Promela};
-use crate::lts::{LabelTable, State, Stepper, System};
+use crate::lts::{LabelTable, PartStepper, State, Stepper, System};
 
 /// The literal system. Its successors come in one order whatever the [`Mode`], so a run found under
 /// one mode is a run under the others.
@@ -40,7 +41,11 @@ impl<'a> PromelaSystem<'a> {
     }
 
     pub fn machine(&self) -> Box<Machine<'_>> {
-        let mut machine = Machine::new(self.model, &self.model.code, &self.layout, self.mode);
+        self.machine_of(Flavour::Plain)
+    }
+
+    fn machine_of(&self, flavour: Flavour) -> Box<Machine<'_>> {
+        let mut machine = Machine::new(self.model, self.model.code(flavour), &self.layout, self.mode);
         if let Some(coverage) = self.coverage {
             machine.report_to(coverage);
         }
@@ -59,6 +64,11 @@ impl System for PromelaSystem<'_> {
 
     fn stepper(&self) -> Box<dyn Stepper + '_> {
         self.machine()
+    }
+
+    fn part_stepper(&self) -> Option<Box<dyn PartStepper + '_>> {
+        let suits = ProcessStepper::suits(self.program(), self.coverage.is_some());
+        suits.then(|| Box::new(ProcessStepper::new(self.machine_of(Flavour::Touching))) as _)
     }
 
     fn labels(&self) -> &LabelTable {

@@ -3,6 +3,8 @@
 //! The codec learns those bits during the search. A new bit goes on top of the key, so every older
 //! key stays valid: it has a zero there.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use super::cpu::{BitJob, BitMover, ByRuns, move_bits};
 use crate::lts::State;
 
@@ -27,6 +29,7 @@ pub struct Codec {
     /// In the order of the key.
     segments: Vec<Segment>,
     bits: usize,
+    edition: u64,
     /// For each word of the key, where its segments end, and the bits that they have in the initial state.
     key_parts: Vec<(usize, u64)>,
     /// The initial state and the unknown bits, repeated, so that many states are handled as one array.
@@ -38,11 +41,17 @@ impl Codec {
     pub fn new(initial: State) -> Self {
         let tiled_initial = initial.repeat(TILE_WORDS.div_ceil(8 * initial.len()) * 8);
         let (known, tiled_unknown) = (vec![0; initial.len()], vec![!0; tiled_initial.len()]);
-        Self { initial, known, segments: Vec::new(), bits: 0, key_parts: Vec::new(), tiled_initial, tiled_unknown }
+        let (segments, key_parts) = Default::default();
+        Self { initial, known, segments, bits: 0, edition: 0, key_parts, tiled_initial, tiled_unknown }
     }
 
     pub fn state_words(&self) -> usize {
         self.initial.len()
+    }
+
+    /// Codecs of one system that have the same edition make the same keys.
+    pub fn edition(&self) -> u64 {
+        self.edition
     }
 
     pub fn key_bits(&self) -> usize {
@@ -72,6 +81,8 @@ impl Codec {
 
     /// Makes room for the bits `changed`, given for each word of the state.
     pub fn learn(&mut self, changed: &[u64]) {
+        static EDITIONS: AtomicU64 = AtomicU64::new(1);
+        self.edition = EDITIONS.fetch_add(1, Relaxed);
         for (state_word, &bits) in changed.iter().enumerate() {
             let mut new = bits & !self.known[state_word];
             self.known[state_word] |= new;
@@ -108,6 +119,13 @@ impl Codec {
             }
         }
         fits
+    }
+
+    /// Replaces `packed` with the bits of a key that stand for the bits `mask` of a state.
+    pub fn pack_mask(&self, mask: &[u64], packed: &mut Vec<u64>) {
+        packed.clear();
+        packed.resize(self.key_words(), 0);
+        move_bits(PackMask { codec: self, mask, packed });
     }
 
     /// Replaces `states` with those that `keys` stand for.
@@ -178,6 +196,23 @@ impl BitJob for Pack<'_> {
             }
         }
         strays == 0
+    }
+}
+
+struct PackMask<'a> {
+    codec: &'a Codec,
+    mask: &'a [u64],
+    packed: &'a mut [u64],
+}
+
+impl BitJob for PackMask<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run(self, mover: impl BitMover) {
+        for &Segment { state_word, mask, key_word, shift } in &self.codec.segments {
+            self.packed[key_word] |= mover.extract(self.mask[state_word], mask) << shift;
+        }
     }
 }
 

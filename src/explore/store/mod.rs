@@ -9,7 +9,7 @@ mod pages;
 mod table;
 
 pub use codec::Codec;
-pub use cpu::prefetch;
+pub use cpu::{BitJob, BitMover, move_bits, prefetch};
 pub use hash::{hash, owner};
 pub use interner::Interner;
 pub use table::{Findings, Probe};

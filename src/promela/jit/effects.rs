@@ -4,6 +4,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
+use super::Flavour;
 use super::emitter::{ACCESS, Emitter};
 use crate::promela::ir::*;
 use crate::promela::machine::{PATIENCE, Register, Service, Trap};
@@ -32,7 +33,7 @@ impl Emitter<'_> {
                     this.serve(Service::AssertionFailed, &[])
                 });
             }
-            Action::Print(print) if self.narrating => {
+            Action::Print(print) if self.flavour == Flavour::Narrating => {
                 self.pass(print.values.iter().map(|(value, _)| value), None);
                 let inner = self.long(self.site.1.into());
                 self.call(Service::Print, &[self.tag, inner]);

@@ -2,11 +2,11 @@
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I16, I32, I64};
-use cranelift_codegen::ir::{self, AbiParam, Block, BlockArg, InstBuilder, MemFlagsData, SigRef, Signature, Value};
+use cranelift_codegen::ir::{self, AbiParam, Block, BlockArg, InstBuilder, MemFlagsData, SigRef, Signature, Type, Value};
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 
-use super::Function;
+use super::{Flavour, Function};
 use crate::promela::ir::{Place, Program, Scalar};
 use crate::promela::machine::{Move, Register, Service, Trap};
 
@@ -33,7 +33,7 @@ pub fn signature(isa: &dyn TargetIsa) -> Signature {
 
 pub struct Emitter<'a> {
     pub program: &'a Program,
-    pub narrating: bool,
+    pub flavour: Flavour,
     pub code: FunctionBuilder<'a>,
     pub machine: Value,
     pub state: Value,
@@ -52,7 +52,7 @@ impl<'a> Emitter<'a> {
     pub fn emit(
         program: &'a Program,
         function: &Function<'_>,
-        narrating: bool,
+        flavour: Flavour,
         isa: &dyn TargetIsa,
         output: &'a mut ir::Function,
         scratch: &'a mut FunctionBuilderContext,
@@ -66,7 +66,7 @@ impl<'a> Emitter<'a> {
         let service_signature = code.import_signature(signature(isa));
         let (site, trap_exit) = ((0, 0), None);
         let mut this =
-            Self { program, narrating, code, machine, state, frame, list, tag, site, trap_exit, service_signature };
+            Self { program, flavour, code, machine, state, frame, list, tag, site, trap_exit, service_signature };
         let result = match function {
             Function::Guards(choice) => this.moves(choice, false),
             Function::Accepts(choice) => this.moves(choice, true),
@@ -123,7 +123,19 @@ impl<'a> Emitter<'a> {
         self.code.ins().ushr_imm_u(tag, i64::from(Move::EDGE_BITS))
     }
 
+    /// Every access to the state comes through here, so the marks cannot miss one.
+    fn touch(&mut self, scalar: Scalar, base: Value, offset: u32) {
+        if self.flavour == Flavour::Touching && base != self.machine {
+            let marks = self.code.ins().load(I64, ACCESS, self.machine, Register::Touched.offset() as i32);
+            let distance = self.code.ins().isub(base, self.state);
+            let (mark, bits) = (self.code.ins().iadd(marks, distance), 8 * scalar.bytes());
+            let ones = self.code.ins().iconst(Type::int(bits as u16).expect("a scalar has a type"), (1 << bits) - 1);
+            self.code.ins().store(ACCESS, ones, mark, offset as i32);
+        }
+    }
+
     pub fn load(&mut self, scalar: Scalar, base: Value, offset: u32) -> Value {
+        self.touch(scalar, base, offset);
         let (ins, offset) = (self.code.ins(), offset as i32);
         let stored = match scalar.bytes() {
             1 => ins.uload8(I32, ACCESS, base, offset),
@@ -139,6 +151,7 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn store(&mut self, scalar: Scalar, base: Value, offset: u32, mut value: Value) {
+        self.touch(scalar, base, offset);
         if scalar.signed {
             let topmost = self.code.ins().ishl_imm_u(value, i64::from(32 - scalar.bits));
             let (doubled, sign) = (self.code.ins().ishl_imm_u(value, 1), self.code.ins().sshr_imm_u(topmost, 31));
@@ -225,6 +238,9 @@ impl<'a> Emitter<'a> {
 
     /// Calls a service that cannot fail, with up to three arguments.
     pub fn call(&mut self, service: Service, arguments: &[Value]) -> Value {
+        if self.flavour == Flavour::Touching && !service.marks_what_it_touches() {
+            self.call(Service::TouchAll, &[]);
+        }
         let mut all = vec![self.machine, self.state];
         for &argument in arguments {
             let is_narrow = self.code.func.dfg.value_type(argument) != I64;

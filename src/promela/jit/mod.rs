@@ -29,6 +29,16 @@ pub fn channel_bit(id: i32) -> u64 {
     1 << (id & 63)
 }
 
+/// What code does beside stepping.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavour {
+    Plain,
+    /// It carries out `printf`.
+    Narrating,
+    /// It marks each byte of the state that it loads or stores.
+    Touching,
+}
+
 /// What a native function does.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Function<'a> {
@@ -91,6 +101,7 @@ pub struct Code {
     pub initialise_frame: Vec<Native>,
     /// The most edges at one location.
     pub widest_choice: usize,
+    pub flavour: Flavour,
     _memory: Executable,
 }
 
@@ -138,10 +149,10 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn edge(&mut self, program: &'a Program, edge: &'a Edge, narrating: bool) -> EdgeCode<usize> {
+    fn edge(&mut self, program: &'a Program, edge: &'a Edge, flavour: Flavour) -> EdgeCode<usize> {
         let is_trace = program.proctype_at(edge.source).role == Role::Trace;
         let action = match &edge.action {
-            Action::Print(print) if !narrating && !print.values.iter().any(|(value, _)| value.may_fail()) => {
+            Action::Print(print) if flavour != Flavour::Narrating && !print.values.iter().any(|(value, _)| value.may_fail()) => {
                 &Action::Skip
             }
             Action::Test(_) | Action::Else | Action::Exit => &Action::Skip,
@@ -179,17 +190,16 @@ impl<'a> Plan<'a> {
 }
 
 impl Code {
-    /// Only code that is `narrating` carries out `printf`.
-    pub fn compile(program: &Program, narrating: bool) -> Result<Self, Diagnostic> {
+    pub fn compile(program: &Program, flavour: Flavour) -> Result<Self, Diagnostic> {
         let mut plan = Plan::default();
         plan.mark_lists.insert(&[]);
         let locations: Vec<_> = program.locations.iter().map(|location| plan.location(program, location)).collect();
-        let edges: Vec<_> = program.edges.iter().map(|edge| plan.edge(program, edge, narrating)).collect();
+        let edges: Vec<_> = program.edges.iter().map(|edge| plan.edge(program, edge, flavour)).collect();
         let globals = plan.add(Function::Initialise(&program.globals.initial));
         let frames: Vec<_> =
             program.proctypes.iter().map(|each| plan.add(Function::Initialise(&each.locals.initial))).collect();
 
-        let (memory, native) = generate(program, &plan.functions, narrating)
+        let (memory, native) = generate(program, &plan.functions, flavour)
             .map_err(|cause| Diagnostic::new(format!("cannot generate native code on this machine: {cause}")))?;
         let link_location = |code: LocationCode<usize>| {
             let LocationCode { guards, accepts, listens, listening, needs, first_edge, frame_bytes, may_offer, forced } =
@@ -228,6 +238,7 @@ impl Code {
             initialise_globals: native[globals],
             initialise_frame: frames.into_iter().map(|id| native[id]).collect(),
             widest_choice: program.locations.iter().map(|location| location.edges.len()).max().unwrap_or(0),
+            flavour,
             _memory: memory,
         })
     }
@@ -238,16 +249,16 @@ type Failure = Box<dyn std::error::Error + std::marker::Send + Sync>;
 fn generate(
     program: &Program,
     functions: &IndexSet<Function<'_>, FxBuildHasher>,
-    narrating: bool,
+    flavour: Flavour,
 ) -> Result<(Executable, Vec<Native>), Failure> {
     let mut flags = settings::builder();
-    flags.set("opt_level", if narrating { "none" } else { "speed" })?;
+    flags.set("opt_level", if flavour == Flavour::Plain { "speed" } else { "none" })?;
     flags.set("enable_verifier", if cfg!(any(test, debug_assertions)) { "true" } else { "false" })?;
     flags.set("unwind_info", "false")?;
     let isa = cranelift_native::builder()?.finish(settings::Flags::new(flags))?;
     let compile = |(context, scratch): &mut (Context, FunctionBuilderContext), index: usize| {
         context.clear();
-        Emitter::emit(program, &functions[index], narrating, &*isa, &mut context.func, scratch);
+        Emitter::emit(program, &functions[index], flavour, &*isa, &mut context.func, scratch);
         let code =
             context.compile(&*isa, &mut ControlPlane::default()).map_err(|error| format!("{:?}", error.inner))?;
         Ok(code.code_buffer().to_vec())

@@ -58,7 +58,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn declarations(&mut self, items: &'a [Item]) -> Lowered<()> {
-        self.program.globals.bytes = TRACE_LOCATION + Scalar::WORD.bytes();
+        self.program.globals.bytes = HEADER_BYTES;
         for item in items {
             match item {
                 Item::Mtype { set, names } => self.declare_mtype(set.as_ref(), names)?,

@@ -1,5 +1,7 @@
 //! Buffers, rendezvous, and the `trace` block that watches them.
 
+use std::ops::Range;
+
 use super::{Cause, Machine, Move};
 use crate::promela::Layout;
 use crate::promela::ir::*;
@@ -65,6 +67,11 @@ impl<'a> OpenChannel<'a> {
         self.length(state) >= self.channel.capacity.max(1)
     }
 
+    fn bytes(self) -> Range<usize> {
+        let start = self.base + self.channel.offset as usize;
+        start..start + self.channel.bytes() as usize
+    }
+
     #[inline]
     fn message(self, position: u32) -> usize {
         self.base + self.channel.message_offset(position) as usize
@@ -85,7 +92,9 @@ impl<'a> OpenChannel<'a> {
 impl<'a> Machine<'a> {
     #[inline(always)]
     pub(super) fn open(&mut self, state: &[u8], id: i32) -> Option<OpenChannel<'a>> {
-        OpenChannel::find(self.program, self.layout, state, id).or_else(|| self.fail(Cause::NoSuchChannel(id)))
+        let open = OpenChannel::find(self.program, self.layout, state, id).or_else(|| self.fail(Cause::NoSuchChannel(id)))?;
+        self.touch(|| open.bytes());
+        Some(open)
     }
 
     #[cold]
@@ -123,6 +132,9 @@ impl<'a> Machine<'a> {
         if open.channel.is_rendezvous() {
             self.truncate_message(open);
             self.registers.offered = id;
+            if self.footprint.is_some() {
+                self.touch_listeners(state, id);
+            }
             for block in (0..Layout::process_count(state)).step_by(64) {
                 // As a set of bits, the listeners are found without a branch for each process.
                 let listens = self.listens[block..Layout::process_count(state)].iter().take(64).rev();

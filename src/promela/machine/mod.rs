@@ -8,6 +8,7 @@ mod atomic;
 mod channels;
 mod events;
 mod fault;
+mod footprint;
 mod native;
 mod processes;
 mod steps;
@@ -22,6 +23,8 @@ use atomic::Atomic;
 pub use channels::OpenChannel;
 use events::{Events, NO_EVENTS};
 pub use fault::{Cause, Fault, Trap};
+use footprint::Footprint;
+pub use footprint::ProcessStepper;
 use native::Registers;
 pub use native::{Register, Service};
 
@@ -149,6 +152,8 @@ pub struct Machine<'a> {
     /// The uses of channels that were checked against `xr` and `xs`.
     vetted: FxHashSet<usize>,
     coverage: Option<&'a Coverage>,
+    /// Present if the code marks what it touches.
+    footprint: Option<Footprint<'a>>,
     /// A step that takes more turns of a loop, or more choices, halts as too long.
     pub max_turns: u64,
     /// Kept only if present.
@@ -180,6 +185,7 @@ impl<'a> Machine<'a> {
             reached: vec![0; model.program.statements.len()],
             vetted: FxHashSet::default(),
             coverage: None,
+            footprint: None,
             max_turns: u64::MAX,
             trails: None,
         })

@@ -9,12 +9,14 @@ use std::mem::offset_of;
 use super::{Cause, Machine, Move};
 use crate::lts::Halt;
 use crate::promela::ir::{MAX_FIELDS, ProctypeId};
-use crate::promela::jit::{EdgeCode, LocationCode, Native};
+use crate::promela::jit::{EdgeCode, Flavour, LocationCode, Native};
 
 #[repr(C)]
 pub struct Registers {
     /// The rendezvous channels that some process listens on.
     pub listening: u64,
+    /// The marks of [`Flavour::Touching`] code.
+    touched: usize,
     pub faulted: i32,
     pub timeout: i32,
     /// The rendezvous channel on which `message` is on offer, or 0.
@@ -29,13 +31,14 @@ pub struct Registers {
 impl Default for Registers {
     fn default() -> Self {
         let (message, tests) = ([0; MAX_FIELDS], [[0; 2]; MAX_FIELDS]);
-        Self { listening: 0, faulted: 0, timeout: 0, offered: 0, position: 0, message, tests }
+        Self { listening: 0, touched: 0, faulted: 0, timeout: 0, offered: 0, position: 0, message, tests }
     }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Register {
     Listening,
+    Touched,
     Faulted,
     Timeout,
     Offered,
@@ -54,6 +57,7 @@ impl Register {
         };
         (match self {
             Self::Listening => offset_of!(Registers, listening),
+            Self::Touched => offset_of!(Registers, touched),
             Self::Faulted => offset_of!(Registers, faulted),
             Self::Timeout => offset_of!(Registers, timeout),
             Self::Offered => offset_of!(Registers, offered),
@@ -97,6 +101,7 @@ services! {
     Trap: |machine, _: from_raw_parts, [trap, value, site]| machine.trap(trap, value as i32, site),
     AssertionFailed: |machine, _: from_raw_parts, _| machine.violate(Cause::Assertion),
     Looping: |machine, state: from_raw_parts, [turns, location, _]| machine.watch_d_step(state, turns, location),
+    TouchAll: |machine, state: from_raw_parts, _| machine.touch(|| 0..state.len()),
     Print: |machine, _: from_raw_parts, [tag, inner, _]| machine.print(Move(tag), inner as u32),
     Mark: |machine, _: from_raw_parts, [mark, tag, _]| machine.note_mark(mark as u32, Move(tag).pid()),
     Changed: |machine, _: from_raw_parts, [offset, value, _]| machine.note_change(offset as u32, value as i32),
@@ -123,6 +128,15 @@ services! {
     NonProgress: |machine, state: from_raw_parts, _| !machine.layout.flags(machine.program, state).progress,
 }
 
+impl Service {
+    /// Any other counts as touching the whole state.
+    pub fn marks_what_it_touches(self) -> bool {
+        use Service::*;
+        matches!(self, TouchAll | Trap | AssertionFailed | Looping | Mark | Changed)
+            || matches!(self, Length | IsFull | Find | Offer | Send | Take)
+    }
+}
+
 trait Answer {
     fn word(self) -> u64;
 }
@@ -146,6 +160,17 @@ impl Answer for usize {
 }
 
 impl Machine<'_> {
+    /// Sets the size of the states that generated code is given from now on.
+    #[inline(always)]
+    pub(super) fn set_state_words(&mut self, words: usize) {
+        self.state_bytes = 8 * words;
+        if self.code.flavour == Flavour::Touching {
+            // The marks lie as the bytes of the state do, so they are in range if those are.
+            let marks = &mut self.footprint.as_mut().expect("this code needs a footprint").touched[..words];
+            self.registers.touched = marks.as_mut_ptr().expose_provenance();
+        }
+    }
+
     /// # Safety
     /// `state` has `state_bytes` bytes, and `list` the room that `function` needs. `function` belongs to
     /// this machine's code, and uses at most `frame_bytes` of a frame.

@@ -71,8 +71,9 @@ impl Machine<'_> {
     }
 
     /// Removes the youngest process.
-    pub(super) fn remove(&self, state: &mut [u8], pid: usize) {
+    pub(super) fn remove(&mut self, state: &mut [u8], pid: usize) {
         let frame = self.layout.frame(pid)..self.layout.frame(pid + 1);
+        self.touch(|| frame.clone());
         state[frame.clone()].copy_from_slice(&self.layout.blank()[frame]);
         Scalar::WORD.write(state, PROCESS_COUNT as usize, pid as i32);
     }

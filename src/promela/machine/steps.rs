@@ -21,7 +21,7 @@ impl Machine<'_> {
     #[inline(always)]
     pub(super) fn begin(&mut self, words: usize) {
         assert!(words >= self.layout.width(), "the state is not one of this model");
-        self.state_bytes = 8 * words;
+        self.set_state_words(words);
         (self.registers.faulted, self.registers.timeout, self.registers.offered) = (0, 0, 0);
         self.events.bound_memory();
         if let Some(trails) = &mut self.trails {
@@ -40,6 +40,21 @@ impl Machine<'_> {
         self.begin(state.len());
         let count = self.with_room(|this| this.own_moves(bytemuck::cast_slice(state), pid, 0))?;
         Ok(&self.moves[..count])
+    }
+
+    /// The steps that process `pid`, if there is one, starts where `timeout` does not hold. It halts if the process
+    /// makes the state's listing of moves halt.
+    pub(super) fn steps_of(&mut self, state: &[u64], pid: usize, out: &mut Batch) -> Result<(), Halt> {
+        let bytes = bytemuck::cast_slice(state);
+        if pid >= Layout::process_count(bytes) {
+            return Ok(());
+        }
+        self.begin(state.len());
+        let count = self.with_room(|this| {
+            this.listened_channels(bytes, this.code_at(bytes, pid), pid);
+            this.own_moves(bytes, pid, 0)
+        })?;
+        self.take_steps(state, count, out, |_, _| {})
     }
 
     /// The moves of the claim past the system's words. If it `reads_timeout`, that holds where no process can move without it.
@@ -107,6 +122,9 @@ impl Machine<'_> {
             listening |= channels;
         }
         self.registers.listening = listening;
+        if self.footprint.is_some() {
+            self.touch_hearings(state);
+        }
     }
 
     #[inline(always)]

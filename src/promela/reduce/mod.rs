@@ -18,7 +18,7 @@ use super::ir::ProctypeId;
 use super::machine::Mode;
 use super::{Coverage, Promela, PromelaSystem};
 use crate::Stop;
-use crate::lts::{Batch, LabelTable, Path, Run, State, Stepper, System};
+use crate::lts::{Batch, LabelTable, PartStepper, Path, Run, State, Stepper, System};
 use independence::Independence;
 use liveness::Liveness;
 use stepper::ReducedStepper;
@@ -140,6 +140,10 @@ impl System for Reduced<'_> {
             Some(independence) => Box::new(ReducedStepper::new(&self.inner, independence)),
             None => self.inner.stepper(),
         }
+    }
+
+    fn part_stepper(&self) -> Option<Box<dyn PartStepper + '_>> {
+        self.independence.is_none().then(|| self.inner.part_stepper())?
     }
 
     fn labels(&self) -> &LabelTable {
