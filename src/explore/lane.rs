@@ -80,19 +80,20 @@ impl Router {
     /// Takes in the states of `lane` from the index `first`: routes their successors, and counts the distinct ones.
     pub fn route(&mut self, lane: &mut Lane, first: usize, key_words: usize) {
         match key_words {
-            1 => self.route_keys(lane, first, 1),
-            2 => self.route_keys(lane, first, 2),
-            _ => self.route_keys(lane, first, key_words),
+            1 => self.route_keys::<1>(lane, first, key_words),
+            2 => self.route_keys::<2>(lane, first, key_words),
+            3 => self.route_keys::<3>(lane, first, key_words),
+            _ => self.route_keys::<0>(lane, first, key_words),
         }
         lane.next += (lane.ends.len() - first) as u64;
     }
 
-    #[inline(always)]
-    fn route_keys(&mut self, lane: &mut Lane, first_state: usize, key_words: usize) {
-        let first = lane.start(first_state);
+    /// `WORDS` is `key_words`, or 0 in the code for any width.
+    #[inline(never)]
+    fn route_keys<const WORDS: usize>(&mut self, lane: &mut Lane, first_state: usize, key_words: usize) {
+        let (first, key_words) = (lane.start(first_state), if WORDS == 0 { key_words } else { WORDS });
         let Lane { keys, labels, origins, ends, probes, transitions, deadlocks, .. } = lane;
         let (keys, count) = (&keys[..], labels.len() - first);
-        let key_at = |position: u32| &keys[position as usize * key_words..][..key_words];
         // Each successor learns where those of its state start from a running maximum, which needs no branch.
         self.starts.clear();
         self.starts.resize(count + 1, 0);
@@ -104,6 +105,10 @@ impl Router {
         }
         (*deadlocks, *transitions) = (*deadlocks + stuck, *transitions + count as u64);
 
+        let key_at = move |position: u32| {
+            let key_words = if WORDS == 0 { key_words } else { WORDS };
+            &keys[position as usize * key_words..(position as usize + 1) * key_words]
+        };
         origins.resize(labels.len(), 0);
         self.unseen.resize(self.unseen.len().max(count), 0);
         let (recent, unseen) = (&mut *self.recent, &mut self.unseen[..]);
@@ -113,9 +118,10 @@ impl Router {
             let sum = key.iter().fold(0u64, |sum, word| (sum.rotate_left(32) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15));
             let earlier = position.min(std::mem::replace(&mut recent[(sum >> (64 - RECENT_BITS)) as usize], position));
             let difference = key.iter().zip(key_at(earlier)).fold(0, |all, (own, other)| all | (own ^ other));
-            *origin = std::hint::select_unpredictable(difference == 0, earlier, position);
+            let first_seen = std::hint::select_unpredictable(difference == 0, earlier, position);
+            *origin = first_seen;
             unseen[unseen_count] = position;
-            unseen_count += usize::from(*origin == position);
+            unseen_count += usize::from(first_seen == position);
             // A repeat has the hash of an earlier successor of its state.
             start = start.max(mark);
             if earlier.wrapping_sub(start) < position - start && position >= checked_until {

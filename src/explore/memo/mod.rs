@@ -3,6 +3,7 @@
 //! A process sees little of the state, so it meets the same situation in many states. Where that is not so, the
 //! memo spends a few hundredths of the search's time on finding out.
 
+mod part;
 mod steps;
 #[cfg(test)]
 pub mod tests;

@@ -12,7 +12,7 @@ use crate::{Limits, Stop};
 
 pub const MAX_KEY_WORDS: usize = 4;
 /// How many keys ahead of the probe its bucket is fetched.
-const LOOKAHEAD: usize = 32;
+const LOOKAHEAD: usize = 64;
 const MAX_LOAD_PERCENT: usize = 82;
 /// The top eight bits of the hash choose the bucket.
 const MAX_PAGE_BITS: u32 = 24;
