@@ -21,9 +21,6 @@ struct Slab {
     _memory: Box<dyn Send>,
 }
 
-// SAFETY: a slab owns the memory that it points to, and lends it only through `&mut self`.
-unsafe impl Send for Slab {}
-
 impl Slab {
     fn new(pages: usize) -> Result<Self, Stop> {
         if pages < SLAB_PAGES / 8 {
@@ -46,7 +43,6 @@ impl Slab {
         }
     }
 
-    #[inline(always)]
     fn pages(&mut self) -> &mut [Page] {
         // SAFETY: `within` checked that the memory has so many pages, and nothing else refers to it.
         unsafe { std::slice::from_raw_parts_mut(self.first.as_ptr(), self.pages) }
@@ -57,19 +53,25 @@ impl Slab {
 #[derive(Default)]
 pub struct Pages {
     slabs: Vec<Slab>,
-    count: usize,
+    /// Each points into one of the slabs, to a page of its own.
+    pages: Vec<NonNull<Page>>,
 }
+
+// SAFETY: the pages lie in slabs that it owns, and it lends them only through `&mut self`.
+unsafe impl Send for Pages {}
 
 pub type Page = [u8; PAGE_BYTES];
 
 impl Pages {
     pub fn count(&self) -> usize {
-        self.count
+        self.pages.len()
     }
 
     /// On failure, the pages are as they were.
     pub fn grow_to(&mut self, count: usize, limits: &Limits) -> Result<(), Stop> {
-        limits.reserve((count - self.count) * PAGE_BYTES)?;
+        limits.reserve((count - self.count()) * PAGE_BYTES)?;
+        let first_more = self.slabs.len().max(1);
+        let more: Vec<_> = (first_more..count.div_ceil(SLAB_PAGES)).map(|_| Slab::new(SLAB_PAGES)).collect::<Result<_, _>>()?;
         if self.slabs.first().is_none_or(|slab| slab.pages < count.min(SLAB_PAGES)) {
             let mut first = Slab::new(count)?;
             if let Some(mut small) = self.slabs.pop() {
@@ -77,15 +79,14 @@ impl Pages {
             }
             self.slabs.push(first);
         }
-        while self.slabs.len() * SLAB_PAGES < count {
-            self.slabs.push(Slab::new(SLAB_PAGES)?);
-        }
-        self.count = count;
+        self.slabs.extend(more);
+        self.pages = self.slabs.iter_mut().flat_map(Slab::pages).take(count).map(NonNull::from).collect();
         Ok(())
     }
 
     #[inline(always)]
     pub fn page(&mut self, index: usize) -> &mut Page {
-        &mut self.slabs[index / SLAB_PAGES].pages()[index % SLAB_PAGES]
+        // SAFETY: the slab of the page is still there, and nothing else refers to it while `self` is borrowed.
+        unsafe { self.pages[index].as_mut() }
     }
 }

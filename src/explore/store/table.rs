@@ -5,15 +5,20 @@
 //! as the keys need. A page is an open-addressed ring of buckets, each laid out as a count, the tags,
 //! and the bodies. The table doubles in place, a page at a time.
 
-use super::cpu::{matching_bytes, prefetch};
+use std::hint::select_unpredictable;
+
+use super::cpu::{BitJob, BitMover, matching_bytes, move_bits, prefetch};
 use super::hash;
 use super::pages::{PAGE_BYTES, Page, Pages};
 use crate::{Limits, Stop};
 
 pub const MAX_KEY_WORDS: usize = 4;
 /// How many keys ahead of the probe its bucket is fetched.
-const LOOKAHEAD: usize = 64;
-const MAX_LOAD_PERCENT: usize = 82;
+const LOOKAHEAD: usize = 32;
+/// A prefetch holds up later instructions while it misses the TLB, so many are issued together.
+const BURST: usize = 16;
+const MAX_LOAD_PERCENT: usize = 76;
+const OVERLOAD: usize = 64;
 /// The top eight bits of the hash choose the bucket.
 const MAX_PAGE_BITS: u32 = 24;
 
@@ -166,9 +171,40 @@ impl Shape {
         true
     }
 
-    /// Finds `record` in `page` and gives its number, or adds it with `number`.
+    /// What [`Self::place`] does, for the usual case that the first candidate in the first bucket settles. Whether a
+    /// key is new cannot be predicted, so it is written in either case. Gives its number, and whether it was new.
     #[inline(always)]
-    fn place<const WORDS: usize>(&self, page: &mut Page, record: [u64; WORDS], number: u32) -> Placed {
+    fn place_at_home<const WORDS: usize>(&self, page: &mut Page, record: [u64; WORDS], number: u32) -> Option<(u32, bool)> {
+        let ((tag, body), bucket) = (self.split(record), self.home(record[0] as u32));
+        let head: [u8; 16] = read(page, bucket);
+        let count = usize::from(page[bucket]);
+        let place = (matching_bytes(head, tag) >> 1 | 1 << count).trailing_zeros() as usize;
+        if place == self.slots {
+            return None;
+        }
+        let (slot, is_new) = (bucket + place * self.body_bytes, place == count);
+        let stored: [u64; WORDS] = std::array::from_fn(|word| read_word(page, slot + self.parts[word].offset));
+        let difference = (0..WORDS).fold(0, |all, word| all | (stored[word] ^ body[word]) & self.parts[word].mask);
+        if std::hint::black_box(difference & u64::from(is_new).wrapping_sub(1)) != 0 {
+            return None;
+        }
+        let number = select_unpredictable(is_new, number, self.number(page, slot));
+        // A part overlaps only what lies before it, which is written later. A free slot holds zeros.
+        for word in (0..WORDS).rev() {
+            write(page, slot + self.parts[word].offset, (stored[word] | body[word]).to_le_bytes());
+        }
+        if self.numbered {
+            write(page, slot + self.number_offset, number.to_le_bytes());
+        }
+        page[bucket] = count as u8 + u8::from(is_new);
+        page[bucket + 1 + place] = tag;
+        Some((number, is_new))
+    }
+
+    /// Finds `record` in `page` and gives its number, or adds it with `number`. `None` if the page is full.
+    #[cold]
+    #[inline(never)]
+    fn place<const WORDS: usize>(&self, page: &mut Page, record: [u64; WORDS], number: u32) -> Option<(u32, bool)> {
         let ((tag, body), home) = (self.split(record), self.home(record[0] as u32));
         let mut bucket = home;
         loop {
@@ -179,17 +215,17 @@ impl Shape {
                 let slot = bucket + candidates.trailing_zeros() as usize * self.body_bytes;
                 let difference = |(part, word): (&Part, u64)| (read_word(page, slot + part.offset) ^ word) & part.mask;
                 if self.parts.iter().zip(body).map(difference).fold(0, |all, bits| all | bits) == 0 {
-                    return Placed::Found(self.number(page, slot));
+                    return Some((self.number(page, slot), false));
                 }
                 candidates &= candidates - 1;
             }
             if count < self.slots {
                 self.fill(page, bucket, tag, body, number);
-                return Placed::Added;
+                return Some((number, true));
             }
             bucket = self.after(bucket);
             if bucket == home {
-                return Placed::PageFull;
+                return None;
             }
         }
     }
@@ -231,12 +267,6 @@ fn read_word(page: &Page, at: usize) -> u64 {
 #[inline(always)]
 fn write<const N: usize>(page: &mut Page, at: usize, bytes: [u8; N]) {
     page[at..at + N].copy_from_slice(&bytes);
-}
-
-enum Placed {
-    Found(u32),
-    Added,
-    PageFull,
 }
 
 /// After an error, a table may have lost keys and must not be used.
@@ -281,7 +311,7 @@ impl Table {
         while !rest.is_empty() {
             let done = for_key_words!(self.key_words(), self.insert_until_full(keys, rest, found));
             rest = &rest[done..];
-            if !rest.is_empty() {
+            if done == 0 {
                 self.reshape(self.shape.page_bits + 1, limits)?;
             }
         }
@@ -290,41 +320,7 @@ impl Table {
 
     /// Returns how many probes it handled.
     fn insert_until_full<const WORDS: usize>(&mut self, keys: &[u64], probes: &[Probe], found: &mut Findings) -> usize {
-        let (shape, keys) = (self.shape, keys.as_chunks::<WORDS>().0);
-        let capacity = shape.capacity();
-        let fetch = |pages: &mut Pages, probe: &Probe| {
-            let (page, home) = (pages.page(shape.page_of(probe.hash)), shape.home(probe.hash));
-            prefetch(&page[home % PAGE_BYTES]);
-            // The second line is the rest of a wide bucket, or the bucket that takes the overflow.
-            prefetch(&page[(home + 64) % PAGE_BYTES]);
-            if WORDS > 2 {
-                prefetch(&page[(home + 128) % PAGE_BYTES]);
-            }
-        };
-        probes.iter().take(LOOKAHEAD).for_each(|probe| fetch(&mut self.pages, probe));
-        for (done, probe) in probes.iter().enumerate() {
-            if let Some(ahead) = probes.get(done + LOOKAHEAD) {
-                fetch(&mut self.pages, ahead);
-            }
-            if self.len >= capacity {
-                return done;
-            }
-            let mut record = keys[probe.position as usize];
-            record[0] = record[0] >> 32 << 32 | u64::from(probe.hash);
-            let number = match shape.place(self.pages.page(shape.page_of(probe.hash)), record, self.len as u32) {
-                Placed::Found(number) => number,
-                Placed::Added => {
-                    found.fresh.push(probe.position);
-                    self.len += 1;
-                    self.len as u32 - 1
-                }
-                Placed::PageFull => return done,
-            };
-            if shape.numbered {
-                found.numbers.push(number);
-            }
-        }
-        probes.len()
+        move_bits(Insertion::<WORDS> { table: self, keys: keys.as_chunks().0, probes, found })
     }
 
     fn reshape(&mut self, page_bits: u32, limits: &Limits) -> Result<(), Stop> {
@@ -377,5 +373,54 @@ impl Table {
             take(&keys, &records.iter().map(|&(_, number)| number).collect::<Vec<_>>())?;
         }
         Ok(())
+    }
+}
+
+/// It moves no bits, but gains from the shifts of a [`BitJob`].
+struct Insertion<'a, const WORDS: usize> {
+    table: &'a mut Table,
+    keys: &'a [[u64; WORDS]],
+    probes: &'a [Probe],
+    found: &'a mut Findings,
+}
+
+impl<const WORDS: usize> BitJob for Insertion<'_, WORDS> {
+    type Output = usize;
+
+    #[inline(always)]
+    fn run(self, _: impl BitMover) -> usize {
+        let Self { table, keys, probes, found } = self;
+        let (shape, pages, before) = (table.shape, &mut table.pages, found.fresh.len());
+        // Near the capacity, few would fit if all were new. So a few more are let in.
+        let probes = &probes[..probes.len().min(shape.capacity().saturating_sub(table.len).next_multiple_of(OVERLOAD))];
+        found.fresh.resize(before + probes.len(), 0);
+        let fetch = |pages: &mut Pages, probe: &Probe| {
+            let (page, home) = (pages.page(shape.page_of(probe.hash)), shape.home(probe.hash));
+            // The last line is the rest of a wide bucket, or the bucket that takes the overflow.
+            (0..if WORDS > 2 { 3 } else { 2 }).for_each(|line| prefetch(&page[(home + 64 * line) % PAGE_BYTES]));
+        };
+        probes.iter().take(LOOKAHEAD).for_each(|probe| fetch(pages, probe));
+        let (fresh, first_number, mut added, mut done) = (&mut found.fresh[before..], table.len as u32, 0, 0);
+        while let Some(probe) = probes.get(done) {
+            if done % BURST == 0 {
+                probes.iter().skip(done + LOOKAHEAD).take(BURST).for_each(|probe| fetch(pages, probe));
+            }
+            let mut record = keys[probe.position as usize];
+            record[0] = record[0] >> 32 << 32 | u64::from(probe.hash);
+            let (page, next) = (pages.page(shape.page_of(probe.hash)), first_number.wrapping_add(added as u32));
+            let mut placed = shape.place_at_home(page, record, next);
+            if placed.is_none() {
+                placed = table.shape.place(page, record, next);
+            }
+            let Some((number, is_new)) = placed else { break };
+            fresh[added] = probe.position;
+            (added, done) = (added + usize::from(is_new), done + 1);
+            if shape.numbered {
+                found.numbers.push(number);
+            }
+        }
+        found.fresh.truncate(before + added);
+        table.len += added;
+        done
     }
 }
