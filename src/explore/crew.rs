@@ -39,12 +39,15 @@ impl<'a> Crew<'a> {
             let mut worker = self.workers[thread % self.workers.len()].lock().unwrap_or_else(PoisonError::into_inner);
             let worker = worker.get_or_insert_with(|| Worker::new(self.system));
             if self.has_parts == Some(true) && worker.memo.is_none() {
-                worker.memo = self.system.part_stepper().map(Memo::new);
+                worker.memo = self.system.part_stepper().map(|stepper| Memo::new(stepper, codec.state_words()));
             }
             worker.expand(lane, queue, codec, goal);
         };
         if parallel {
-            lanes.par_iter_mut().with_max_len(1).for_each(|lane| expand(lane, rayon::current_thread_index().unwrap_or(0)));
+            lanes
+                .par_iter_mut()
+                .with_max_len(1)
+                .for_each(|lane| expand(lane, rayon::current_thread_index().unwrap_or(0)));
         } else {
             lanes.iter_mut().for_each(|lane| expand(lane, 0));
         }
@@ -91,7 +94,9 @@ impl<'a> Worker<'a> {
         codec.unpack(keys, &mut self.parents);
         let states = self.parents.chunks_exact(codec.state_words());
         let mut indexed = (lane.ends.len() - states.len()..).zip(states);
-        if let Some((index, _)) = indexed.find(|&(index, state)| goal(state, lane.ends[index] as usize - lane.start(index))) {
+        if let Some((index, _)) =
+            indexed.find(|&(index, state)| goal(state, lane.ends[index] as usize - lane.start(index)))
+        {
             lane.truncate(index);
             lane.pause = Some(Pause::Goal);
         }

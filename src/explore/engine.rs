@@ -52,8 +52,6 @@ pub struct Engine<'a> {
     /// Operations that an untidy codec has cost since it was last tidied.
     wasted: u64,
     has_scouted: bool,
-    fresh_bits: Vec<u64>,
-    fresh_keys: Vec<u64>,
 }
 
 impl<'a> Engine<'a> {
@@ -76,8 +74,6 @@ impl<'a> Engine<'a> {
             words_per_state: LANE_WORDS,
             wasted: 0,
             has_scouted: false,
-            fresh_bits: Vec::new(),
-            fresh_keys: Vec::new(),
         }
     }
 
@@ -129,7 +125,7 @@ impl<'a> Engine<'a> {
             let mut work = inputs.iter().zip(&mut owner.findings);
             work.try_for_each(|((keys, probes), found)| owner.shard.insert(keys, &probes[*index], found, limits))
         })?;
-        self.enqueue_fresh()?;
+        self.enqueue_fresh(parallel)?;
         Ok(pause)
     }
 
@@ -152,40 +148,30 @@ impl<'a> Engine<'a> {
         parallel
     }
 
-    fn enqueue_fresh(&mut self) -> Result<(), Stop> {
-        let (key_words, first) = (self.codec.key_words(), self.expanded);
+    fn enqueue_fresh(&mut self, parallel: bool) -> Result<(), Stop> {
+        let (key_words, first, lanes) = (self.codec.key_words(), self.expanded, &mut self.lanes[..self.active_lanes]);
+        let findings: Vec<_> = self.owners.iter().map(|owner| &owner.findings).collect();
+        each(&mut lanes.iter_mut().enumerate().collect::<Vec<_>>(), parallel, |(index, lane)| {
+            lane.gather(findings.iter().map(|findings| &findings[*index].fresh[..]), key_words);
+            Ok(())
+        })?;
+        if self.numbered {
+            let fresh = |lane: &Lane| (lane.fresh_keys.len() / key_words) as u64;
+            StateId::try_from(self.queue.len() + lanes.iter().map(fresh).sum::<u64>() + 1)
+                .map_err(|_| Stop::Capacity("an LTS holds fewer than 2^32 states"))?;
+            each(&mut self.owners, parallel, |owner| {
+                let mut first = self.queue.len() as StateId;
+                for (lane, found) in lanes.iter().zip(&owner.findings) {
+                    owner.ids.extend(found.fresh.iter().map(|&position| first + lane.rank(position)));
+                    first += fresh(lane) as StateId;
+                }
+                Ok(())
+            })?;
+        }
         let mut successors = 0;
-        for (index, lane) in self.lanes[..self.active_lanes].iter().enumerate() {
-            self.fresh_bits.clear();
-            self.fresh_bits.resize(lane.labels.len().div_ceil(64), 0);
-            for &position in self.owners.iter().flat_map(|owner| &owner.findings[index].fresh) {
-                self.fresh_bits[position as usize / 64] |= 1 << (position % 64);
-            }
-            self.fresh_keys.clear();
-            let mut ranks = Vec::with_capacity(if self.numbered { self.fresh_bits.len() } else { 0 });
-            let mut next_id = self.queue.len();
-            for (word, mut bits) in self.fresh_bits.iter().copied().enumerate() {
-                if self.numbered {
-                    ranks.push(next_id);
-                    next_id += u64::from(bits.count_ones());
-                }
-                while bits != 0 {
-                    let start = (64 * word + bits.trailing_zeros() as usize) * key_words;
-                    lane.keys[start..start + key_words].iter().for_each(|&word| self.fresh_keys.push(word));
-                    bits &= bits - 1;
-                }
-            }
-            if self.numbered {
-                StateId::try_from(next_id + 1).map_err(|_| Stop::Capacity("an LTS holds fewer than 2^32 states"))?;
-                for owner in &mut self.owners {
-                    owner.ids.extend(owner.findings[index].fresh.iter().map(|&position| {
-                        let (word, bit) = (position as usize / 64, position % 64);
-                        ranks[word] as StateId + (self.fresh_bits[word] & ((1 << bit) - 1)).count_ones()
-                    }));
-                }
-            }
+        for lane in &*lanes {
             self.queue.note_parent(lane.states.start);
-            self.queue.extend(&self.fresh_keys);
+            self.queue.extend(&lane.fresh_keys);
             self.expanded = lane.next;
             self.transitions += lane.transitions;
             self.deadlocks += lane.deadlocks;

@@ -35,6 +35,10 @@ pub struct Lane {
     pub probes: Vec<Vec<Probe>>,
     pub transitions: u64,
     pub deadlocks: u64,
+    /// The keys that were new to the store, in order.
+    pub fresh_keys: Vec<u64>,
+    /// For each 64 positions: which of them were new, and how many were before them.
+    fresh: Vec<(u64, u32)>,
 }
 
 impl Lane {
@@ -46,6 +50,39 @@ impl Lane {
         self.probes.resize_with(owners, Vec::new);
         self.probes.iter_mut().for_each(Vec::clear);
         (self.transitions, self.deadlocks) = (0, 0);
+    }
+
+    /// Fills [`Self::fresh_keys`] from the positions that the owners found to be new.
+    pub fn gather<'f>(&mut self, fresh: impl Iterator<Item = &'f [u32]>, key_words: usize) {
+        self.fresh.clear();
+        self.fresh.resize(self.labels.len().div_ceil(64), (0, 0));
+        let mut count = 0;
+        for positions in fresh {
+            positions.iter().for_each(|&position| self.fresh[position as usize / 64].0 |= 1 << (position % 64));
+            count += positions.len();
+        }
+        self.fresh_keys.resize(count * key_words, 0);
+        let (keys, fresh_keys, mut rank) = (&self.keys[..], &mut self.fresh_keys[..], 0);
+        for (first, (bits, before)) in (0..).step_by(64).zip(&mut self.fresh) {
+            *before = rank as u32;
+            let mut bits = *bits;
+            while bits != 0 {
+                let (from, to) = ((first + bits.trailing_zeros() as usize) * key_words, rank * key_words);
+                match key_words {
+                    1 => fresh_keys[to] = keys[from],
+                    2 => fresh_keys[to..to + 2].copy_from_slice(&keys[from..from + 2]),
+                    _ => fresh_keys[to..to + key_words].copy_from_slice(&keys[from..from + key_words]),
+                }
+                (bits, rank) = (bits & (bits - 1), rank + 1);
+            }
+        }
+    }
+
+    /// The place among [`Self::fresh_keys`] of the new successor at `position`.
+    #[inline]
+    pub fn rank(&self, position: u32) -> u32 {
+        let (bits, before) = self.fresh[position as usize / 64];
+        before + (bits & ((1 << (position % 64)) - 1)).count_ones()
     }
 
     /// Where the successors of the expanded state with this index start.
@@ -115,7 +152,8 @@ impl Router {
         let (mut start, mut checked_until, mut unseen_count) = (0, 0, 0);
         let successors = keys[first * key_words..].chunks_exact(key_words).zip(&mut origins[first..]).zip(&*starts);
         for (position, ((key, origin), &mark)) in (first as u32..).zip(successors) {
-            let sum = key.iter().fold(0u64, |sum, word| (sum.rotate_left(32) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+            let sum =
+                key.iter().fold(0u64, |sum, word| (sum.rotate_left(32) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15));
             let earlier = position.min(std::mem::replace(&mut recent[(sum >> (64 - RECENT_BITS)) as usize], position));
             let difference = key.iter().zip(key_at(earlier)).fold(0, |all, (own, other)| all | (own ^ other));
             let first_seen = std::hint::select_unpredictable(difference == 0, earlier, position);
@@ -133,7 +171,10 @@ impl Router {
         let probe = |&position: &u32| Probe { hash: hash(key_at(position)), position };
         match &mut probes[..] {
             [only] => only.extend(unseen[..unseen_count].iter().map(probe)),
-            probes => unseen[..unseen_count].iter().map(probe).for_each(|probe| probes[owner(probe.hash, probes.len())].push(probe)),
+            probes => unseen[..unseen_count]
+                .iter()
+                .map(probe)
+                .for_each(|probe| probes[owner(probe.hash, probes.len())].push(probe)),
         }
     }
 }

@@ -7,7 +7,7 @@ pub(crate) mod engine;
 mod hunt;
 pub(crate) mod lane;
 mod lazy;
-mod memo;
+pub(crate) mod memo;
 pub(crate) mod queue;
 pub(crate) mod scout;
 mod search;

@@ -14,7 +14,7 @@ pub mod aut;
 pub use events::{EVENT_SEPARATOR, events};
 pub use explicit::{Edge, Lts, LtsSystem, StateId};
 pub use label::{LabelId, LabelTable, Labels, spelled};
-pub use parts::{Mask, PartStepper, Parts};
+pub use parts::{Mask, PartStepper, Share};
 pub use path::{Path, Run};
 pub use relabel::{Relabelled, Relabelling};
 pub(crate) use sort::sort_distinct;

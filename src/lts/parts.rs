@@ -2,29 +2,33 @@
 
 use super::Batch;
 
-/// Some bits of a state, as a mask for each word.
+/// Some bits of a state, as a mask for each of its first words.
 pub type Mask = Vec<u64>;
 
-/// How a system's successors come apart.
-#[derive(Clone, Debug, Default)]
-pub struct Parts {
-    /// For each part, the fields that do most to decide its footprint, the best first. They affect only speed.
-    pub selectors: Vec<Vec<Mask>>,
-    /// Whether a state has no successors if none of its parts has any. If not, only the
-    /// [`Stepper`](super::Stepper) knows those of such a state.
-    pub decide_deadlock: bool,
-}
-
-/// Gives the successors of a state a part at a time: those of one process, say. In the order of the parts, they are
-/// what the system's [`Stepper`](super::Stepper) gives.
+/// Gives the successors of a state a part at a time: those of one process, say.
+///
+/// A state is *covered* if it agrees, for each part, with a state that was stepped, on the footprint that came back.
+/// If its [`Share`]s vouch for it, the system's [`Stepper`](super::Stepper) must give it the successors of those
+/// parts, in order: the same labels, with the same bits flipped.
 pub trait PartStepper: Send {
-    fn parts(&self) -> Parts;
+    /// For each part, the fields that do most to decide its footprint, the best first. They affect only speed.
+    fn selectors(&self) -> Vec<Vec<Mask>>;
 
     /// Appends the successors of one part, and sets in `footprint` each bit that they depend on or change.
-    ///
-    /// Call a state *covered* if, for each part, it agrees on the footprint with a state that was stepped. A covered
-    /// state must have the successors of those parts: the same labels, with the same bits flipped.
-    ///
-    /// Returns false, with anything in `out`, where it cannot promise that, as for a state that halts.
-    fn successors(&mut self, state: &[u64], part: usize, out: &mut Batch, footprint: &mut [u64]) -> bool;
+    /// Gives `None`, with anything in `out`, where only the stepper can tell, as for a state that halts.
+    fn successors(&mut self, state: &[u64], part: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Share>;
+}
+
+/// How the successors of one part count among those of the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Share {
+    /// The first part that is alone is the only one that counts.
+    pub is_alone: bool,
+    /// Some part that counts must vouch that the parts are the whole truth. Where a state without successors is
+    /// special, only a part that has some does.
+    pub vouches: bool,
+}
+
+impl Share {
+    pub const PLAIN: Self = Self { is_alone: false, vouches: true };
 }

@@ -5,7 +5,10 @@ use std::borrow::Cow;
 use bstr::{BString, ByteSlice};
 use regex::Regex;
 
-use super::{Batch, EVENT_SEPARATOR, Edge, Halt, LabelId, LabelTable, Labels, Lts, State, Stepper, System, events};
+use super::{
+    Batch, EVENT_SEPARATOR, Edge, Halt, LabelId, LabelTable, Labels, Lts, Mask, PartStepper, Share, State, Stepper,
+    System, events,
+};
 use crate::Diagnostic;
 
 /// A map from labels to labels, which works on each event: first renaming, then hiding.
@@ -131,6 +134,10 @@ impl<S: System + ?Sized> System for Relabelled<'_, S> {
         Box::new(RelabelledStepper { system: self, inner: self.inner.stepper(), image: Vec::new() })
     }
 
+    fn part_stepper(&self) -> Option<Box<dyn PartStepper + '_>> {
+        Some(Box::new(RelabelledStepper { system: self, inner: self.inner.part_stepper()?, image: Vec::new() }))
+    }
+
     fn labels(&self) -> &LabelTable {
         &self.labels
     }
@@ -140,17 +147,19 @@ impl<S: System + ?Sized> System for Relabelled<'_, S> {
     }
 }
 
-struct RelabelledStepper<'a, S: ?Sized> {
+struct RelabelledStepper<'a, S: ?Sized, I> {
     system: &'a Relabelled<'a, S>,
-    inner: Box<dyn Stepper + 'a>,
+    inner: I,
     /// The new id of each inner label that this thread has met.
     image: Vec<Option<LabelId>>,
 }
 
-impl<S: System + ?Sized> Stepper for RelabelledStepper<'_, S> {
-    fn successors(&mut self, state: &[u64], out: &mut Batch) -> Result<(), Halt> {
+impl<S: System + ?Sized, I> RelabelledStepper<'_, S, I> {
+    /// Relabels what `step` appends to `out`.
+    #[inline(always)]
+    fn relabelling<T>(&mut self, out: &mut Batch, step: impl FnOnce(&mut I, &mut Batch) -> T) -> T {
         let first = out.len();
-        let result = self.inner.successors(state, out);
+        let result = step(&mut self.inner, out);
         let Relabelled { inner, relabelling, labels } = self.system;
         for label in &mut out.labels_mut()[first..] {
             if self.image.len() <= label.index() {
@@ -160,6 +169,22 @@ impl<S: System + ?Sized> Stepper for RelabelledStepper<'_, S> {
             *label = *self.image[label.index()].get_or_insert_with(relabel);
         }
         result
+    }
+}
+
+impl<S: System + ?Sized> Stepper for RelabelledStepper<'_, S, Box<dyn Stepper + '_>> {
+    fn successors(&mut self, state: &[u64], out: &mut Batch) -> Result<(), Halt> {
+        self.relabelling(out, |inner, out| inner.successors(state, out))
+    }
+}
+
+impl<S: System + ?Sized> PartStepper for RelabelledStepper<'_, S, Box<dyn PartStepper + '_>> {
+    fn selectors(&self) -> Vec<Vec<Mask>> {
+        self.inner.selectors()
+    }
+
+    fn successors(&mut self, state: &[u64], part: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Share> {
+        self.relabelling(out, |inner, out| inner.successors(state, part, out, footprint))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Body, Cause, Flat, Origin, Part, Product};
 use crate::diagnose::{Action, Explain, Participant, Snapshot, Step};
-use crate::lts::{Edge, LabelId, LabelTable, State, StateId, Stepper, System, spelled};
+use crate::lts::{Edge, LabelId, LabelTable, PartStepper, State, StateId, Stepper, System, spelled};
 
 /// How many participants the text of a vector lists. A step's actions list them all.
 const LISTED_PARTS: usize = 8;
@@ -60,6 +60,10 @@ impl System for FlatSystem<'_> {
 
     fn stepper(&self) -> Box<dyn Stepper + '_> {
         self.product.stepper()
+    }
+
+    fn part_stepper(&self) -> Option<Box<dyn PartStepper + '_>> {
+        self.product.part_stepper()
     }
 
     fn labels(&self) -> &LabelTable {

@@ -4,6 +4,8 @@
 //! driving edges of its local states, and only then are the other parts looked up, so the work
 //! follows what is nearly enabled and not the number of vectors.
 
+mod parts;
+
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,7 +14,8 @@ use rustc_hash::FxHashMap;
 
 use super::vectors::Groups;
 use super::{Part, Vectors};
-use crate::lts::{Batch, Edge, Halt, LabelId, LabelTable, Lts, State, StateId, Stepper, System};
+use crate::lts::{Batch, Edge, Halt, LabelId, LabelTable, Lts, PartStepper, State, StateId, Stepper, System};
+use parts::ByDrivers;
 
 /// In a table of targets: the state has no edge with the label.
 const NONE: u32 = u32::MAX;
@@ -33,7 +36,7 @@ pub enum Cause {
 }
 
 /// The bits of a product state that hold one leaf's state.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Field {
     word: u32,
     shift: u32,
@@ -58,8 +61,9 @@ struct Driver {
     field: Field,
     /// Where its states start in [`Product::moves`].
     first_state: u32,
-    /// Where its labels start in [`Product::rules`].
+    /// Where its labels start and end in [`Product::rules`].
     first_label: u32,
+    end_label: u32,
 }
 
 struct Rule {
@@ -148,7 +152,8 @@ impl Product {
                 }
                 first
             });
-            drivers.push(Driver { field: fields[leaf], first_state, first_label: first_labels[leaf] });
+            let (first_label, end_label) = (first_labels[leaf], first_labels[leaf] + driven.len() as u32);
+            drivers.push(Driver { field: fields[leaf], first_state, first_label, end_label });
         }
         let (moves, rules) = (Groups::new(state_count as usize, moves), Groups::new(label_count as usize, rules));
         let targets = index.targets;
@@ -198,33 +203,50 @@ impl Product {
     ) -> Result<(), Halt> {
         let state = &state[..self.width];
         for driver in &self.drivers {
-            for edge in self.moves.get((driver.first_state + driver.field.get(state)) as usize) {
-                for rule in self.rules.get((driver.first_label + edge.label.0) as usize) {
-                    let partners = &self.partners[rule.partners.start as usize..rule.partners.end as usize];
-                    if partners.iter().any(|partner| self.target(partner, state) == NONE) {
-                        continue;
-                    }
-                    let next = out.push(rule.result, state);
-                    driver.field.set(next, edge.target);
-                    let mut branches = false;
-                    for partner in partners {
-                        match self.target(partner, state) {
-                            SEVERAL => branches = true,
-                            target => partner.field.set(next, target),
-                        }
-                    }
-                    if branches {
-                        self.branch(partners, state, out)?;
-                    }
-                    fired(rule.cause, out.len());
-                }
-            }
+            self.drive(driver, state, out, &mut fired)?;
         }
         for rule in &self.idle_rules {
             out.push(rule.result, state);
             fired(rule.cause, out.len());
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn drive(
+        &self,
+        driver: &Driver,
+        state: &[u64],
+        out: &mut Batch,
+        mut fired: impl FnMut(Cause, usize),
+    ) -> Result<(), Halt> {
+        for edge in self.moves.get((driver.first_state + driver.field.get(state)) as usize) {
+            for rule in self.rules.get((driver.first_label + edge.label.0) as usize) {
+                let partners = self.partners_in(rule);
+                if partners.iter().any(|partner| self.target(partner, state) == NONE) {
+                    continue;
+                }
+                let next = out.push(rule.result, state);
+                driver.field.set(next, edge.target);
+                let mut branches = false;
+                for partner in partners {
+                    match self.target(partner, state) {
+                        SEVERAL => branches = true,
+                        target => partner.field.set(next, target),
+                    }
+                }
+                if branches {
+                    self.branch(partners, state, out)?;
+                }
+                fired(rule.cause, out.len());
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn partners_in(&self, rule: &Rule) -> &[Partner] {
+        &self.partners[rule.partners.start as usize..rule.partners.end as usize]
     }
 
     #[inline]
@@ -273,6 +295,10 @@ impl System for Product {
 
     fn stepper(&self) -> Box<dyn Stepper + '_> {
         Box::new(self)
+    }
+
+    fn part_stepper(&self) -> Option<Box<dyn PartStepper + '_>> {
+        self.idle_rules.is_empty().then(|| Box::new(ByDrivers::new(self)) as _)
     }
 
     fn labels(&self) -> &LabelTable {

@@ -73,6 +73,11 @@ impl Layout {
         Scalar::WORD.write(state, self.frame(pid) + LOCATION as usize, location.into());
     }
 
+    pub fn location_bytes(&self, pid: usize) -> Range<usize> {
+        let start = self.frame(pid) + LOCATION as usize;
+        start..start + Scalar::WORD.bytes() as usize
+    }
+
     /// The pid and location of each process.
     #[inline]
     pub fn processes(&self, state: &[u8]) -> impl Iterator<Item = (usize, LocationId)> {
@@ -111,7 +116,8 @@ impl Layout {
         expr.value(&|leaf| match leaf {
             Expr::Pid => Some(pid as i32),
             Expr::Load(place) => {
-                let bytes = self.bytes_at(pid, place, place.offset_by(&|index| self.peek_noting(state, pid, index, read))?);
+                let bytes =
+                    self.bytes_at(pid, place, place.offset_by(&|index| self.peek_noting(state, pid, index, read))?);
                 read(bytes.clone());
                 Some(place.scalar.read(state, bytes.start))
             }

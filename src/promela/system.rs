@@ -2,7 +2,7 @@
 
 use super::ir::{Flags, Program};
 use super::jit::Flavour;
-use super::machine::{Machine, Mode, ProcessStepper};
+use super::machine::{Machine, Mode};
 use super::{Coverage, Layout, Promela};
 use crate::lts::{LabelTable, PartStepper, State, Stepper, System};
 
@@ -44,6 +44,13 @@ impl<'a> PromelaSystem<'a> {
         self.machine_of(Flavour::Plain)
     }
 
+    /// A machine that is a [`PartStepper`], if each process takes its steps without regard to the moves of the others.
+    pub(super) fn touching_machine(&self) -> Option<Box<Machine<'_>>> {
+        let Program { uses, trace, .. } = self.program();
+        let is_entangled = uses.priorities || trace.is_some() || (self.coverage.is_some() && uses.exclusive);
+        (!is_entangled).then(|| self.machine_of(Flavour::Touching))
+    }
+
     fn machine_of(&self, flavour: Flavour) -> Box<Machine<'_>> {
         let mut machine = Machine::new(self.model, self.model.code(flavour), &self.layout, self.mode);
         if let Some(coverage) = self.coverage {
@@ -67,8 +74,7 @@ impl System for PromelaSystem<'_> {
     }
 
     fn part_stepper(&self) -> Option<Box<dyn PartStepper + '_>> {
-        let suits = ProcessStepper::suits(self.program(), self.coverage.is_some());
-        suits.then(|| Box::new(ProcessStepper::new(self.machine_of(Flavour::Touching))) as _)
+        Some(self.touching_machine()?)
     }
 
     fn labels(&self) -> &LabelTable {

@@ -10,7 +10,7 @@ pub mod tests;
 
 use super::lane::Lane;
 use super::store::Codec;
-use crate::lts::{Batch, LabelId, PartStepper, Parts};
+use crate::lts::{Batch, LabelId, Mask, PartStepper, Share};
 use steps::{Recall, Steps};
 
 /// More parts than this take longer to look up than to step.
@@ -25,7 +25,7 @@ const NAP_STATES: i64 = 1 << 12;
 
 pub struct Memo<'a> {
     teacher: Teacher<'a>,
-    parts: Parts,
+    selectors: Vec<Vec<Mask>>,
     /// For the keys of this edition of the codec, unless they are too wide.
     steps: Option<Box<dyn Recall>>,
     edition: Option<u64>,
@@ -33,11 +33,11 @@ pub struct Memo<'a> {
 }
 
 impl<'a> Memo<'a> {
-    pub fn new(stepper: Box<dyn PartStepper + 'a>) -> Self {
+    pub fn new(stepper: Box<dyn PartStepper + 'a>, width: usize) -> Self {
         let (state, footprint, lesson) = Default::default();
-        let parts = stepper.parts();
-        let teacher = Teacher { stepper, state, batch: Batch::new(0), footprint, lesson, lessons: 0 };
-        Self { teacher, parts, steps: None, edition: None, credit: FIRST_CREDIT }
+        let selectors = stepper.selectors();
+        let teacher = Teacher { stepper, state, batch: Batch::new(width), footprint, lesson, lessons: 0 };
+        Self { teacher, selectors, steps: None, edition: None, credit: FIRST_CREDIT }
     }
 
     /// Notes that so many states were stepped while it slept.
@@ -52,8 +52,7 @@ impl<'a> Memo<'a> {
             return None;
         }
         if self.edition.replace(codec.edition()) != Some(codec.edition()) {
-            self.steps = steps_for(&self.parts, codec);
-            self.teacher.batch = Batch::new(codec.state_words());
+            self.steps = steps_for(&self.selectors, codec);
         }
         let expanded = self.steps.as_mut()?.expand(keys, codec, &mut self.teacher, lane);
         let misses = std::mem::take(&mut self.teacher.lessons) + i64::from(expanded == 0);
@@ -65,13 +64,13 @@ impl<'a> Memo<'a> {
     }
 }
 
-fn steps_for(parts: &Parts, codec: &Codec) -> Option<Box<dyn Recall>> {
+fn steps_for(selectors: &[Vec<Mask>], codec: &Codec) -> Option<Box<dyn Recall>> {
     Some(match codec.key_words() {
-        _ if parts.selectors.len() > MAX_PARTS => return None,
-        1 => Box::new(Steps::<1>::new(parts, codec)),
-        2 => Box::new(Steps::<2>::new(parts, codec)),
-        3 => Box::new(Steps::<3>::new(parts, codec)),
-        4 => Box::new(Steps::<4>::new(parts, codec)),
+        _ if selectors.len() > MAX_PARTS => return None,
+        1 => Box::new(Steps::<1>::new(selectors, codec)),
+        2 => Box::new(Steps::<2>::new(selectors, codec)),
+        3 => Box::new(Steps::<3>::new(selectors, codec)),
+        4 => Box::new(Steps::<4>::new(selectors, codec)),
         _ => return None,
     })
 }
@@ -96,18 +95,18 @@ struct Teacher<'a> {
 
 impl Teacher<'_> {
     /// `None` if the state must be stepped in the plain way.
-    fn teach(&mut self, key: &[u64], part: usize, codec: &Codec) -> Option<&Lesson> {
+    fn teach(&mut self, key: &[u64], part: usize, codec: &Codec) -> Option<(&Lesson, Share)> {
         self.lessons += 1;
         codec.unpack(key, &mut self.state);
         self.batch.clear();
         self.footprint.clear();
         self.footprint.resize(self.state.len(), 0);
-        self.stepper.successors(&self.state, part, &mut self.batch, &mut self.footprint).then_some(())?;
+        let share = self.stepper.successors(&self.state, part, &mut self.batch, &mut self.footprint)?;
         // A bit that the key does not hold is the same in every state that has a key.
         codec.pack_mask(&self.footprint, &mut self.lesson.footprint);
         self.lesson.keys.clear();
         codec.pack(self.batch.words(), &mut self.lesson.keys, &mut self.footprint).then_some(())?;
         self.batch.labels().clone_into(&mut self.lesson.labels);
-        Some(&self.lesson)
+        Some((&self.lesson, share))
     }
 }

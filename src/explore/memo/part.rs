@@ -47,7 +47,12 @@ impl<const WORDS: usize> Part<WORDS> {
                 selector = wider;
             }
         }
-        Self { selector, masks: vec![selector; 1 << bits(&selector)], entries: vec![Entry::FREE; FIRST_ENTRIES], used: 0 }
+        Self {
+            selector,
+            masks: vec![selector; 1 << bits(&selector)],
+            entries: vec![Entry::FREE; FIRST_ENTRIES],
+            used: 0,
+        }
     }
 
     /// Looks up `keys` until one is not known, and returns how many were.
@@ -109,7 +114,8 @@ impl<const WORDS: usize> BitJob for Case<'_, WORDS> {
 
     #[inline(always)]
     fn run(self, mover: impl BitMover) -> usize {
-        self.0.iter().zip(self.1).fold(0, |case, (&mask, &word)| case << mask.count_ones() | mover.extract(word, mask)) as usize
+        self.0.iter().zip(self.1).fold(0, |case, (&mask, &word)| case << mask.count_ones() | mover.extract(word, mask))
+            as usize
     }
 }
 

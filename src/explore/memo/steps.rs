@@ -1,10 +1,10 @@
 //! The memo for keys of one width: each part's successors, as the bits that they flip.
 
-use super::Teacher;
 use super::part::{Answer, Part};
+use super::{Lesson, Teacher};
 use crate::explore::lane::Lane;
 use crate::explore::store::{BitJob, BitMover, Codec, move_bits};
-use crate::lts::{LabelId, Parts};
+use crate::lts::{LabelId, Mask, Share};
 
 /// So many states are looked up in one part after the other.
 const BLOCK_STATES: usize = 128;
@@ -12,9 +12,11 @@ const BLOCK_STATES: usize = 128;
 const RUN: usize = 4;
 /// Past so many entries and flips, everything is forgotten: a look-up would miss the caches.
 const MAX_SIZE: usize = 1 << 18;
-/// An answer is where its flips start, and in its low bits how many they are.
-const COUNT_BITS: u32 = u8::BITS;
-const COUNT_MASK: u32 = (1 << COUNT_BITS) - 1;
+/// An answer has, from its low end: the number of its flips, its [`Share`], and where its flips start.
+const COUNT_MASK: u32 = u8::MAX as u32;
+const IS_ALONE: u32 = 1 << 8;
+const VOUCHES: u32 = 1 << 9;
+const START_SHIFT: u32 = 10;
 
 pub trait Recall: Send {
     fn expand(&mut self, keys: &[u64], codec: &Codec, teacher: &mut Teacher<'_>, lane: &mut Lane) -> usize;
@@ -22,7 +24,10 @@ pub trait Recall: Send {
 
 pub struct Steps<const WORDS: usize> {
     parts: Vec<Part<WORDS>>,
-    decide_deadlock: bool,
+    /// Whether any answer ever was alone.
+    has_alone: bool,
+    /// What follows a state that is not covered was looked up in vain, so blocks shrink where that is common.
+    block: usize,
     flips: Flips<WORDS>,
     /// By part, and then by state of the block.
     answers: Vec<[u32; BLOCK_STATES]>,
@@ -42,11 +47,12 @@ impl<const WORDS: usize> Flips<WORDS> {
         Self { bits: vec![[0; WORDS]; 1 + RUN], labels: vec![LabelId::TAU; 1 + RUN], answers: 0 }
     }
 
-    fn add(&mut self, key: &[u64; WORDS], successors: &[u64], labels: &[LabelId]) -> Option<Answer> {
-        let (start, count) = (self.labels.len() - RUN, u8::try_from(labels.len()).ok()?);
-        let answer = Answer::new(u32::try_from(start << COUNT_BITS).ok()? | u32::from(count));
-        self.bits.splice(start..start, successors.as_chunks().0.iter().map(|next| flipped(key, next)));
-        self.labels.splice(start..start, labels.iter().copied());
+    fn add(&mut self, key: &[u64; WORDS], lesson: &Lesson, share: Share) -> Option<Answer> {
+        let (start, count) = (self.labels.len() - RUN, u8::try_from(lesson.labels.len()).ok()?);
+        let flags = u32::from(share.is_alone) * IS_ALONE + u32::from(share.vouches) * VOUCHES;
+        let answer = Answer::new(u32::try_from(start << START_SHIFT).ok()? | flags | u32::from(count));
+        self.bits.splice(start..start, lesson.keys.as_chunks().0.iter().map(|next| flipped(key, next)));
+        self.labels.splice(start..start, lesson.labels.iter().copied());
         self.answers += 1;
         answer
     }
@@ -58,13 +64,14 @@ fn flipped<const WORDS: usize>(key: &[u64; WORDS], flips: &[u64; WORDS]) -> [u64
 }
 
 impl<const WORDS: usize> Steps<WORDS> {
-    pub fn new(parts: &Parts, codec: &Codec) -> Self {
+    pub fn new(selectors: &[Vec<Mask>], codec: &Codec) -> Self {
         Self {
-            parts: parts.selectors.iter().map(|fields| Part::new(fields, codec)).collect(),
-            decide_deadlock: parts.decide_deadlock,
+            parts: selectors.iter().map(|fields| Part::new(fields, codec)).collect(),
+            has_alone: false,
+            block: 1,
             flips: Flips::new(),
-            answers: vec![[0; BLOCK_STATES]; parts.selectors.len()],
-            fertile: vec![(0, 0); BLOCK_STATES * parts.selectors.len()],
+            answers: vec![[0; BLOCK_STATES]; selectors.len()],
+            fertile: vec![(0, 0); BLOCK_STATES * selectors.len()],
         }
     }
 
@@ -73,10 +80,13 @@ impl<const WORDS: usize> Steps<WORDS> {
         for (index, (part, answers)) in self.parts.iter_mut().zip(&mut self.answers).enumerate() {
             let mut known = part.recall(keys, answers);
             while let Some(key) = keys.get(known) {
-                let lesson = teacher.teach(key, index, codec);
-                match lesson.and_then(|lesson| Some((lesson, self.flips.add(key, &lesson.keys, &lesson.labels)?))) {
-                    Some((lesson, answer)) => part.remember(key, &lesson.footprint, answer),
-                    None => keys = &keys[..known],
+                if let Some((lesson, share)) = teacher.teach(key, index, codec)
+                    && let Some(answer) = self.flips.add(key, lesson, share)
+                {
+                    part.remember(key, &lesson.footprint, answer);
+                    self.has_alone |= share.is_alone;
+                } else {
+                    keys = &keys[..known];
                 }
                 known += part.recall(&keys[known..], &mut answers[known..]);
             }
@@ -84,19 +94,36 @@ impl<const WORDS: usize> Steps<WORDS> {
         keys.len()
     }
 
-    /// Adds the ends of the states to `lane`, and returns how many answers are fertile.
+    /// Where an answer is alone, leaves only that one.
+    fn keep_alone(&mut self) {
+        let mut alone = [0; BLOCK_STATES];
+        for answers in self.answers.iter().rev() {
+            for (alone, &answer) in alone.iter_mut().zip(answers) {
+                *alone = if answer & IS_ALONE != 0 { answer } else { *alone };
+            }
+        }
+        for (part, answers) in self.answers.iter_mut().enumerate() {
+            let kept = if part == 0 { !0 } else { 0 };
+            for (answer, alone) in answers.iter_mut().zip(alone) {
+                *answer = if alone != 0 { alone & kept } else { *answer };
+            }
+        }
+    }
+
+    /// Adds the ends of the states to `lane` as far as they are vouched for, and returns how many answers are fertile.
     fn tally(&mut self, states: usize, lane: &mut Lane) -> usize {
         let (answers, fertile) = (&self.answers[..], &mut self.fertile[..]);
         let (mut count, mut end) = (0, lane.labels.len() as u32);
         for state in 0..states.min(BLOCK_STATES) {
-            let start = end;
+            let (before, mut flags) = (count, 0);
             for answer in answers.iter().map(|answers| answers[state]) {
                 fertile[count] = (answer, state as u32);
                 count += usize::from(answer & COUNT_MASK != 0);
                 end += answer & COUNT_MASK;
+                flags |= answer;
             }
-            if !self.decide_deadlock && end == start {
-                break;
+            if flags & VOUCHES == 0 {
+                return before;
             }
             lane.ends.push(end);
         }
@@ -110,8 +137,11 @@ impl<const WORDS: usize> Recall for Steps<WORDS> {
             self.parts.iter_mut().for_each(Part::forget);
             self.flips = Flips::new();
         }
-        let (keys, first) = (keys[..keys.len().min(BLOCK_STATES * WORDS)].as_chunks::<WORDS>().0, lane.ends.len());
+        let (keys, first) = (keys[..keys.len().min(self.block * WORDS)].as_chunks::<WORDS>().0, lane.ends.len());
         let known = self.look_up(keys, codec, teacher);
+        if self.has_alone {
+            self.keep_alone();
+        }
         let count = self.tally(known, lane);
         let (start, end) = (lane.labels.len(), lane.start(lane.ends.len()));
         lane.keys.resize((end + RUN) * WORDS, 0);
@@ -120,7 +150,9 @@ impl<const WORDS: usize> Recall for Steps<WORDS> {
         move_bits(Flip { keys, fertile: &self.fertile[..count], flips: &self.flips, rows, labels });
         lane.keys.truncate(end * WORDS);
         lane.labels.truncate(end);
-        lane.ends.len() - first
+        let expanded = lane.ends.len() - first;
+        self.block = BLOCK_STATES.min(if expanded < keys.len() { 2 * expanded + 4 } else { 2 * self.block });
+        expanded
     }
 }
 
@@ -139,10 +171,11 @@ impl<const WORDS: usize> BitJob for Flip<'_, WORDS> {
     #[inline(always)]
     fn run(self, _: impl BitMover) {
         let Self { keys, fertile, flips, rows, labels } = self;
-        let (bits, known_labels, labels) = (&flips.bits[..], &flips.labels[..flips.bits.len()], &mut labels[..rows.len()]);
+        let (bits, known_labels, labels) =
+            (&flips.bits[..], &flips.labels[..flips.bits.len()], &mut labels[..rows.len()]);
         let mut end = 0;
         for &(answer, state) in fertile {
-            let (key, mut from, mut to) = (keys[state as usize], (answer >> COUNT_BITS) as usize, end);
+            let (key, mut from, mut to) = (keys[state as usize], (answer >> START_SHIFT) as usize, end);
             end += (answer & COUNT_MASK) as usize;
             loop {
                 let run: [_; RUN] = bits[from..from + RUN].try_into().expect("the range is so long");

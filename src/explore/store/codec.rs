@@ -121,7 +121,7 @@ impl Codec {
         fits
     }
 
-    /// Replaces `packed` with the bits of a key that stand for the bits `mask` of a state.
+    /// Replaces `packed` with the bits of a key that stand for the bits `mask` of the first words of a state.
     pub fn pack_mask(&self, mask: &[u64], packed: &mut Vec<u64>) {
         packed.clear();
         packed.resize(self.key_words(), 0);
@@ -211,7 +211,7 @@ impl BitJob for PackMask<'_> {
     #[inline(always)]
     fn run(self, mover: impl BitMover) {
         for &Segment { state_word, mask, key_word, shift } in &self.codec.segments {
-            self.packed[key_word] |= mover.extract(self.mask[state_word], mask) << shift;
+            self.packed[key_word] |= mover.extract(self.mask.get(state_word).copied().unwrap_or(0), mask) << shift;
         }
     }
 }

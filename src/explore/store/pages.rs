@@ -71,7 +71,8 @@ impl Pages {
     pub fn grow_to(&mut self, count: usize, limits: &Limits) -> Result<(), Stop> {
         limits.reserve((count - self.count()) * PAGE_BYTES)?;
         let first_more = self.slabs.len().max(1);
-        let more: Vec<_> = (first_more..count.div_ceil(SLAB_PAGES)).map(|_| Slab::new(SLAB_PAGES)).collect::<Result<_, _>>()?;
+        let more: Vec<_> =
+            (first_more..count.div_ceil(SLAB_PAGES)).map(|_| Slab::new(SLAB_PAGES)).collect::<Result<_, _>>()?;
         if self.slabs.first().is_none_or(|slab| slab.pages < count.min(SLAB_PAGES)) {
             let mut first = Slab::new(count)?;
             if let Some(mut small) = self.slabs.pop() {

@@ -5,7 +5,7 @@
 //! as the keys need. A page is an open-addressed ring of buckets, each laid out as a count, the tags,
 //! and the bodies. The table doubles in place, a page at a time.
 
-use std::hint::select_unpredictable;
+use std::hint::{black_box, select_unpredictable};
 
 use super::cpu::{BitJob, BitMover, matching_bytes, move_bits, prefetch};
 use super::hash;
@@ -14,10 +14,9 @@ use crate::{Limits, Stop};
 
 pub const MAX_KEY_WORDS: usize = 4;
 /// How many keys ahead of the probe its bucket is fetched.
-const LOOKAHEAD: usize = 32;
-/// A prefetch holds up later instructions while it misses the TLB, so many are issued together.
-const BURST: usize = 16;
+const LOOKAHEAD: usize = 48;
 const MAX_LOAD_PERCENT: usize = 76;
+/// A table may take so many keys past its capacity, so that the last batches before it grows are not tiny.
 const OVERLOAD: usize = 64;
 /// The top eight bits of the hash choose the bucket.
 const MAX_PAGE_BITS: u32 = 24;
@@ -174,7 +173,12 @@ impl Shape {
     /// What [`Self::place`] does, for the usual case that the first candidate in the first bucket settles. Whether a
     /// key is new cannot be predicted, so it is written in either case. Gives its number, and whether it was new.
     #[inline(always)]
-    fn place_at_home<const WORDS: usize>(&self, page: &mut Page, record: [u64; WORDS], number: u32) -> Option<(u32, bool)> {
+    fn place_at_home<const WORDS: usize>(
+        &self,
+        page: &mut Page,
+        record: [u64; WORDS],
+        number: u32,
+    ) -> Option<(u32, bool)> {
         let ((tag, body), bucket) = (self.split(record), self.home(record[0] as u32));
         let head: [u8; 16] = read(page, bucket);
         let count = usize::from(page[bucket]);
@@ -185,7 +189,8 @@ impl Shape {
         let (slot, is_new) = (bucket + place * self.body_bytes, place == count);
         let stored: [u64; WORDS] = std::array::from_fn(|word| read_word(page, slot + self.parts[word].offset));
         let difference = (0..WORDS).fold(0, |all, word| all | (stored[word] ^ body[word]) & self.parts[word].mask);
-        if std::hint::black_box(difference & u64::from(is_new).wrapping_sub(1)) != 0 {
+        // Left to itself, the compiler makes two branches of this, the first of them on `is_new`.
+        if black_box(difference & u64::from(is_new).wrapping_sub(1)) != 0 {
             return None;
         }
         let number = select_unpredictable(is_new, number, self.number(page, slot));
@@ -391,7 +396,6 @@ impl<const WORDS: usize> BitJob for Insertion<'_, WORDS> {
     fn run(self, _: impl BitMover) -> usize {
         let Self { table, keys, probes, found } = self;
         let (shape, pages, before) = (table.shape, &mut table.pages, found.fresh.len());
-        // Near the capacity, few would fit if all were new. So a few more are let in.
         let probes = &probes[..probes.len().min(shape.capacity().saturating_sub(table.len).next_multiple_of(OVERLOAD))];
         found.fresh.resize(before + probes.len(), 0);
         let fetch = |pages: &mut Pages, probe: &Probe| {
@@ -402,8 +406,8 @@ impl<const WORDS: usize> BitJob for Insertion<'_, WORDS> {
         probes.iter().take(LOOKAHEAD).for_each(|probe| fetch(pages, probe));
         let (fresh, first_number, mut added, mut done) = (&mut found.fresh[before..], table.len as u32, 0, 0);
         while let Some(probe) = probes.get(done) {
-            if done % BURST == 0 {
-                probes.iter().skip(done + LOOKAHEAD).take(BURST).for_each(|probe| fetch(pages, probe));
+            if let Some(ahead) = probes.get(done + LOOKAHEAD) {
+                fetch(pages, ahead);
             }
             let mut record = keys[probe.position as usize];
             record[0] = record[0] >> 32 << 32 | u64::from(probe.hash);

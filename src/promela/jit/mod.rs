@@ -152,7 +152,9 @@ impl<'a> Plan<'a> {
     fn edge(&mut self, program: &'a Program, edge: &'a Edge, flavour: Flavour) -> EdgeCode<usize> {
         let is_trace = program.proctype_at(edge.source).role == Role::Trace;
         let action = match &edge.action {
-            Action::Print(print) if flavour != Flavour::Narrating && !print.values.iter().any(|(value, _)| value.may_fail()) => {
+            Action::Print(print)
+                if flavour != Flavour::Narrating && !print.values.iter().any(|(value, _)| value.may_fail()) =>
+            {
                 &Action::Skip
             }
             Action::Test(_) | Action::Else | Action::Exit => &Action::Skip,

@@ -67,7 +67,7 @@ impl<'a> OpenChannel<'a> {
         self.length(state) >= self.channel.capacity.max(1)
     }
 
-    fn bytes(self) -> Range<usize> {
+    pub fn bytes(self) -> Range<usize> {
         let start = self.base + self.channel.offset as usize;
         start..start + self.channel.bytes() as usize
     }
@@ -92,7 +92,8 @@ impl<'a> OpenChannel<'a> {
 impl<'a> Machine<'a> {
     #[inline(always)]
     pub(super) fn open(&mut self, state: &[u8], id: i32) -> Option<OpenChannel<'a>> {
-        let open = OpenChannel::find(self.program, self.layout, state, id).or_else(|| self.fail(Cause::NoSuchChannel(id)))?;
+        let open =
+            OpenChannel::find(self.program, self.layout, state, id).or_else(|| self.fail(Cause::NoSuchChannel(id)))?;
         self.touch(|| open.bytes());
         Some(open)
     }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use indexmap::IndexSet;
 
 use super::Machine;
-use crate::lts::{Batch, Mask, PartStepper, Parts};
+use crate::lts::{Batch, Halt, Mask, PartStepper, Share};
 use crate::promela::Layout;
 use crate::promela::ir::*;
 use crate::promela::jit::channel_bit;
@@ -48,22 +48,24 @@ pub struct Footprint<'a> {
     hearings: Vec<Hearing<'a>>,
     /// By pid: the channels that it would listen on at any of its locations.
     may_hear: Vec<u64>,
+    /// By pid, what the slot first held.
+    proctypes: Vec<ProctypeId>,
 }
 
-impl Footprint<'_> {
+impl<'a> Footprint<'a> {
+    pub(super) fn new(program: &'a Program, layout: &Layout) -> Self {
+        let hearings = (0..program.proctypes.len()).map(|id| Hearing::of(program, id)).collect();
+        Self { touched: vec![0; layout.width()], hearings, may_hear: vec![0; layout.slots()], proctypes: Vec::new() }
+    }
+
     fn touch(&mut self, bytes: Range<usize>) {
         bytemuck::cast_slice_mut(&mut self.touched)[bytes].fill(u8::MAX);
     }
 }
 
-fn location_bytes(layout: &Layout, pid: usize) -> Range<usize> {
-    let start = layout.frame(pid) + LOCATION as usize;
-    start..start + Scalar::WORD.bytes() as usize
-}
-
 impl Machine<'_> {
     #[inline(always)]
-    pub(super) fn touch(&mut self, bytes: impl FnOnce() -> Range<usize>) {
+    pub fn touch(&mut self, bytes: impl FnOnce() -> Range<usize>) {
         if let Some(footprint) = &mut self.footprint {
             footprint.touch(bytes());
         }
@@ -80,7 +82,7 @@ impl Machine<'_> {
             let bit = |channel: &&Expr| layout.peek_noting(state, pid, channel, &touch).map_or(!0, channel_bit);
             footprint.may_hear[pid] = variable.iter().map(bit).fold(*fixed, |all, bit| all | bit);
             if footprint.may_hear[pid] == !0 {
-                touch(location_bytes(layout, pid));
+                touch(layout.location_bytes(pid));
             }
         }
         // Each send is offered, so that it is seen here even if no one listens.
@@ -93,46 +95,46 @@ impl Machine<'_> {
         let Some(footprint) = &mut self.footprint else { return };
         for pid in 0..Layout::process_count(state) {
             if footprint.may_hear[pid] & channel_bit(channel) != 0 {
-                footprint.touch(location_bytes(self.layout, pid));
+                footprint.touch(self.layout.location_bytes(pid));
             }
         }
     }
-}
 
-/// One part for each slot.
-pub struct ProcessStepper<'a> {
-    machine: Box<Machine<'a>>,
-    /// By pid, what the slot first held.
-    proctypes: Vec<ProctypeId>,
-}
-
-impl<'a> ProcessStepper<'a> {
-    /// Whether a program's steps are those of its processes, each taken without regard to the others' moves.
-    pub fn suits(program: &Program, reports_coverage: bool) -> bool {
-        !(program.uses.priorities || program.trace.is_some() || (reports_coverage && program.uses.exclusive))
+    pub fn is_touching(&self) -> bool {
+        self.footprint.is_some()
     }
 
-    /// The machine's code must be [`Flavour::Touching`](crate::promela::jit::Flavour).
-    pub fn new(mut machine: Box<Machine<'a>>) -> Self {
+    /// Runs `step` on the moves that process `pid`, if there is one, starts where `timeout` does not hold. It gets
+    /// their number, and says whether its successors are alone.
+    pub fn step_process<T: AsMut<Self>>(
+        owner: &mut T,
+        (state, pid): (&[u64], usize),
+        footprint: &mut [u64],
+        step: impl FnOnce(&mut T, usize) -> Result<bool, Halt>,
+    ) -> Option<Share> {
+        let machine = owner.as_mut();
         let (program, layout) = (machine.program, machine.layout);
-        let hearings = (0..program.proctypes.len()).map(|id| Hearing::of(program, id)).collect();
-        let (touched, may_hear) = (vec![0; layout.width()], vec![0; layout.slots()]);
-        machine.footprint = Some(Footprint { touched, hearings, may_hear });
-        Self { machine, proctypes: Vec::new() }
-    }
-
-    fn is_regular(&mut self, state: &[u8]) -> bool {
-        self.machine.layout.processes(state).all(|(pid, location)| {
-            let proctype = self.machine.program.location(location).proctype;
-            self.proctypes.extend((pid == self.proctypes.len()).then_some(proctype));
-            self.proctypes[pid] == proctype
-        })
+        let seen = &mut machine.footprint.as_mut()?.proctypes;
+        let is_regular = layout.processes(bytemuck::cast_slice(state)).all(|(pid, location)| {
+            let proctype = program.location(location).proctype;
+            seen.extend((pid == seen.len()).then_some(proctype));
+            seen[pid] == proctype
+        });
+        is_regular.then_some(())?;
+        machine.touch(|| 0..HEADER_BYTES as usize);
+        machine.touch(|| layout.location_bytes(pid));
+        let share = machine
+            .find_own_moves(state, pid)
+            .and_then(|count| Ok(Share { is_alone: step(owner, count)?, vouches: count > 0 || !program.uses.timeout }));
+        let touched = &mut owner.as_mut().footprint.as_mut()?.touched;
+        footprint.iter_mut().zip(touched).for_each(|(all, touched)| *all |= std::mem::take(touched));
+        share.ok()
     }
 
     /// The location, and then the variables in subscripts, of the process that the slot is expected to hold.
-    fn selectors(&self, pid: usize) -> Vec<Mask> {
-        let (program, layout) = (self.machine.program, self.machine.layout);
-        let mut fields = IndexSet::from([location_bytes(layout, pid)]);
+    fn selectors_of(&self, pid: usize) -> Vec<Mask> {
+        let (program, layout) = (self.program, self.layout);
+        let mut fields = IndexSet::from([layout.location_bytes(pid)]);
         let start = layout.location(layout.blank(), pid);
         let mut add = |expr: &Expr| {
             if let Expr::Load(place) = expr
@@ -141,7 +143,9 @@ impl<'a> ProcessStepper<'a> {
                 fields.insert(layout.bytes_at(pid, place, place.offset));
             }
         };
-        for edge in Some(start).filter(|&at| at != 0).iter().flat_map(|&at| program.edges_of(program.location(at).proctype)) {
+        for edge in
+            Some(start).filter(|&at| at != 0).iter().flat_map(|&at| program.edges_of(program.location(at).proctype))
+        {
             edge.action.parts(&mut |part| {
                 if let Part::Read(Expr::Load(place)) | Part::Write(place, _) = part {
                     place.subscripts.iter().for_each(|subscript| subscript.index.walk(&mut add));
@@ -157,23 +161,21 @@ impl<'a> ProcessStepper<'a> {
     }
 }
 
-impl PartStepper for ProcessStepper<'_> {
-    fn parts(&self) -> Parts {
-        let selectors = (0..self.machine.layout.slots()).map(|pid| self.selectors(pid)).collect();
-        Parts { selectors, decide_deadlock: !self.machine.program.uses.timeout }
+impl AsMut<Self> for Machine<'_> {
+    fn as_mut(&mut self) -> &mut Self {
+        self
+    }
+}
+
+/// One part for each slot.
+impl PartStepper for Machine<'_> {
+    fn selectors(&self) -> Vec<Vec<Mask>> {
+        (0..self.layout.slots()).map(|pid| self.selectors_of(pid)).collect()
     }
 
-    fn successors(&mut self, state: &[u64], pid: usize, out: &mut Batch, footprint: &mut [u64]) -> bool {
-        let layout = self.machine.layout;
-        let state = &state[..layout.width()];
-        if !self.is_regular(bytemuck::cast_slice(state)) {
-            return false;
-        }
-        self.machine.touch(|| 0..HEADER_BYTES as usize);
-        self.machine.touch(|| location_bytes(layout, pid));
-        let is_stepped = self.machine.steps_of(state, pid, out).is_ok();
-        let touched = self.machine.footprint.iter_mut().flat_map(|footprint| &mut footprint.touched);
-        footprint.iter_mut().zip(touched).for_each(|(all, touched)| *all |= std::mem::take(touched));
-        is_stepped
+    fn successors(&mut self, state: &[u64], pid: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Share> {
+        let state = &state[..self.layout.width()];
+        let step = |this: &mut Self, count| this.take_steps(state, count, out, |_, _| {}).map(|()| false);
+        Self::step_process(self, (state, pid), footprint, step)
     }
 }

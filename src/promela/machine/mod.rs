@@ -16,7 +16,7 @@ mod steps;
 use rustc_hash::FxHashSet;
 
 use super::ir::*;
-use super::jit::{Code, LocationCode};
+use super::jit::{Code, Flavour, LocationCode};
 use super::{Coverage, Layout, Promela};
 use crate::lts::LabelId;
 use atomic::Atomic;
@@ -24,7 +24,6 @@ pub use channels::OpenChannel;
 use events::{Events, NO_EVENTS};
 pub use fault::{Cause, Fault, Trap};
 use footprint::Footprint;
-pub use footprint::ProcessStepper;
 use native::Registers;
 pub use native::{Register, Service};
 
@@ -185,7 +184,7 @@ impl<'a> Machine<'a> {
             reached: vec![0; model.program.statements.len()],
             vetted: FxHashSet::default(),
             coverage: None,
-            footprint: None,
+            footprint: (code.flavour == Flavour::Touching).then(|| Footprint::new(&model.program, layout)),
             max_turns: u64::MAX,
             trails: None,
         })

@@ -42,19 +42,18 @@ impl Machine<'_> {
         Ok(&self.moves[..count])
     }
 
-    /// The steps that process `pid`, if there is one, starts where `timeout` does not hold. It halts if the process
-    /// makes the state's listing of moves halt.
-    pub(super) fn steps_of(&mut self, state: &[u64], pid: usize, out: &mut Batch) -> Result<(), Halt> {
-        let bytes = bytemuck::cast_slice(state);
-        if pid >= Layout::process_count(bytes) {
-            return Ok(());
-        }
+    /// What process `pid`, if there is one, adds to the moves of `state` where `timeout` does not hold. It halts if
+    /// the process makes their listing halt.
+    pub(super) fn find_own_moves(&mut self, state: &[u64], pid: usize) -> Result<usize, Halt> {
         self.begin(state.len());
-        let count = self.with_room(|this| {
-            this.listened_channels(bytes, this.code_at(bytes, pid), pid);
-            this.own_moves(bytes, pid, 0)
-        })?;
-        self.take_steps(state, count, out, |_, _| {})
+        let state = bytemuck::cast_slice(state);
+        if pid >= Layout::process_count(state) {
+            return Ok(0);
+        }
+        self.with_room(|this| {
+            this.listened_channels(state, this.code_at(state, pid), pid);
+            this.own_moves(state, pid, 0)
+        })
     }
 
     /// The moves of the claim past the system's words. If it `reads_timeout`, that holds where no process can move without it.

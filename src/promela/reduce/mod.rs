@@ -143,7 +143,8 @@ impl System for Reduced<'_> {
     }
 
     fn part_stepper(&self) -> Option<Box<dyn PartStepper + '_>> {
-        self.independence.is_none().then(|| self.inner.part_stepper())?
+        let Some(independence) = &self.independence else { return self.inner.part_stepper() };
+        Some(Box::new(ReducedStepper::on(self.inner.touching_machine()?, &self.inner, independence)))
     }
 
     fn labels(&self) -> &LabelTable {

@@ -1,7 +1,7 @@
 //! The successors of the reduced system.
 
 use super::independence::{Independence, Outlook, Profile, Standing};
-use crate::lts::{Batch, Halt, State, Stepper, System};
+use crate::lts::{Batch, Halt, Mask, PartStepper, Share, State, Stepper, System};
 use crate::promela::ir::{LocationId, ProctypeId, Program};
 use crate::promela::machine::{Machine, Move, OpenChannel};
 use crate::promela::{Layout, PromelaSystem};
@@ -37,7 +37,11 @@ pub struct ReducedStepper<'a> {
 
 impl<'a> ReducedStepper<'a> {
     pub fn new(system: &'a PromelaSystem<'a>, independence: &'a Independence<'a>) -> Self {
-        let (program, layout, machine) = (system.program(), system.layout(), system.machine());
+        Self::on(system.machine(), system, independence)
+    }
+
+    pub fn on(machine: Box<Machine<'a>>, system: &'a PromelaSystem<'a>, independence: &'a Independence<'a>) -> Self {
+        let (program, layout) = (system.program(), system.layout());
         let (cache, scratch) = ((0..layout.slots()).map(|_| None).collect(), Batch::new(layout.width()));
         Self { system, program, layout, independence, machine, cache, starts: Vec::new(), scratch, passed: None }
     }
@@ -46,7 +50,7 @@ impl<'a> ReducedStepper<'a> {
     pub fn way(&mut self, source: &[u64], target: &[u64]) -> Vec<State> {
         let mut batch = Batch::new(self.layout.width());
         self.passed = Some(Vec::new());
-        self.successors(source, &mut batch).expect("the search went on from here");
+        Stepper::successors(self, source, &mut batch).expect("the search went on from here");
         let row = batch.iter().position(|(_, state)| state == target).expect("the search took this step");
         let inside = self.passed.take().into_iter().flatten().filter(|&(end, _)| end == row);
         inside.map(|(_, state)| state).chain([target.into()]).collect()
@@ -67,7 +71,7 @@ impl<'a> ReducedStepper<'a> {
                 }
             }
             batch.clear();
-            let goes_on = self.machine.successors(&state, &mut batch).is_ok() && !batch.is_empty();
+            let goes_on = Stepper::successors(&mut *self.machine, &state, &mut batch).is_ok() && !batch.is_empty();
             state.copy_from_slice(if goes_on { batch.state(random.usize(..batch.len())) } else { &initial });
         }
         let is_hopeless = |&location: &usize| tallies[location].0 > PATIENCE * (tallies[location].1 + 1);
@@ -97,6 +101,26 @@ impl<'a> ReducedStepper<'a> {
             || others.any(|(other, at)| self.outlook(state, other, at).future.conflicts_with(&step))
     }
 
+    /// Touches all that decides whether the steps of `pid` at a hopeful location are independent.
+    #[cold]
+    fn touch_rivals(&mut self, state: &[u8], pid: usize, location: LocationId) {
+        let (program, layout, Outlook { step, ends, .. }) =
+            (self.program, self.layout, self.outlook(state, pid, location).clone());
+        for open in ends.iter().filter_map(|&(id, _)| OpenChannel::find(program, layout, state, id)) {
+            self.machine.touch(|| open.bytes());
+        }
+        for (other, at) in layout.processes(state) {
+            let (id, frame) = (program.location(at).proctype, layout.frame(other));
+            for bytes in &self.independence.selectors[id] {
+                self.machine.touch(|| frame + bytes.start..frame + bytes.end);
+            }
+            let mut locations = program.proctypes[id].locations.clone();
+            if locations.any(|at| self.outlook(state, other, at as LocationId).future.conflicts_with(&step)) {
+                self.machine.touch(|| layout.location_bytes(other));
+            }
+        }
+    }
+
     /// Whether the steps of process `pid`, if it has any, may be taken alone.
     #[inline]
     fn is_independent(&mut self, state: &[u8], pid: usize, location: LocationId, passes_sticky: bool) -> bool {
@@ -105,6 +129,9 @@ impl<'a> ReducedStepper<'a> {
             _ if !passes_sticky && self.independence.sticky[usize::from(location)] => false,
             Standing::Local => true,
             Standing::Hopeful => {
+                if self.machine.is_touching() {
+                    self.touch_rivals(state, pid, location);
+                }
                 let (program, layout) = (self.program, self.layout);
                 let is_ready = |&(id, sends): &(i32, bool)| {
                     let open = OpenChannel::find(program, layout, state, id);
@@ -132,11 +159,29 @@ impl<'a> ReducedStepper<'a> {
             self.passed.iter_mut().zip(before).for_each(|(passed, before)| passed.push((row, before)));
         }
     }
+
+    /// Takes the `count` moves that were last found, and merges what follows each.
+    #[inline(always)]
+    fn take_merged(&mut self, state: &[u64], count: usize, is_full: bool, out: &mut Batch) -> Result<(), Halt> {
+        let mut row = out.len();
+        self.starts.clear();
+        self.machine.take_steps(state, count, out, |first, end| self.starts.push((first, end)))?;
+        for index in 0..self.starts.len() {
+            let (first, end) = self.starts[index];
+            while row < end {
+                let next = &mut out.state_mut(row)[..state.len()];
+                self.merge(next, first.pid(), is_full, row);
+                first.partner().into_iter().for_each(|receiver| self.merge(next, receiver.pid(), is_full, row));
+                row += 1;
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Stepper for ReducedStepper<'_> {
     fn successors(&mut self, state: &[u64], out: &mut Batch) -> Result<(), Halt> {
-        let (state, mut row) = (&state[..self.layout.width()], out.len());
+        let state = &state[..self.layout.width()];
         let (bytes, mut count) = (bytemuck::cast_slice(state), 0);
         for (pid, location) in self.layout.processes(bytes) {
             if self.is_independent(bytes, pid, location, false) {
@@ -151,17 +196,27 @@ impl Stepper for ReducedStepper<'_> {
         if is_full {
             count = self.machine.moves(state)?.len();
         }
-        self.starts.clear();
-        self.machine.take_steps(state, count, out, |first, end| self.starts.push((first, end)))?;
-        for index in 0..self.starts.len() {
-            let (first, end) = self.starts[index];
-            while row < end {
-                let next = &mut out.state_mut(row)[..state.len()];
-                self.merge(next, first.pid(), is_full, row);
-                first.partner().into_iter().for_each(|receiver| self.merge(next, receiver.pid(), is_full, row));
-                row += 1;
-            }
-        }
-        Ok(())
+        self.take_merged(state, count, is_full, out)
+    }
+}
+
+impl<'a> AsMut<Machine<'a>> for ReducedStepper<'a> {
+    fn as_mut(&mut self) -> &mut Machine<'a> {
+        &mut self.machine
+    }
+}
+
+impl PartStepper for ReducedStepper<'_> {
+    fn selectors(&self) -> Vec<Vec<Mask>> {
+        self.machine.selectors()
+    }
+
+    fn successors(&mut self, state: &[u64], pid: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Share> {
+        let state = &state[..self.layout.width()];
+        Machine::step_process(self, (state, pid), footprint, |this, count| {
+            let bytes = bytemuck::cast_slice(state);
+            let is_alone = count > 0 && this.is_independent(bytes, pid, this.layout.location(bytes, pid), false);
+            this.take_merged(state, count, !is_alone, out).map(|()| is_alone)
+        })
     }
 }
