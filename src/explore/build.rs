@@ -6,7 +6,7 @@ use super::engine::{Engine, each};
 use super::lane::Pause;
 use super::queue::Queue;
 use super::store::Codec;
-use crate::lts::{Edge, LabelId, Labels, Lts, Path, State, StateId, System};
+use crate::lts::{Edge, LabelId, Labels, Lts, Path, State, StateId, System, sort_distinct};
 use crate::{Limits, Stop};
 
 const MIN_PARALLEL_EDGES: usize = 1 << 11;
@@ -158,23 +158,16 @@ impl Rows {
         self.ends.clear();
         let (mut start, mut kept) = (0, 0);
         for &end in ends {
-            sort_row(&mut self.edges[start..end as usize]);
-            let mut last = None;
-            for position in start..end as usize {
-                let edge = self.edges[position];
-                self.edges[kept] = edge;
-                kept += usize::from(last.replace(edge) != Some(edge));
+            let distinct = sort_distinct(&mut self.edges[start..end as usize]);
+            if kept < start {
+                self.edges.copy_within(start..start + distinct, kept);
             }
+            kept += distinct;
             self.ends.push(kept as u32);
             start = end as usize;
         }
         self.edges.truncate(kept);
     }
-}
-
-#[inline]
-fn sort_row(row: &mut [Edge]) {
-    row.sort_unstable_by_key(|edge| u64::from(edge.label.0) << 32 | u64::from(edge.target));
 }
 
 /// Renames the labels of the rows that `offsets` delimit, one to one, and sorts each row again.
@@ -190,7 +183,7 @@ fn rename_rows(offsets: &[u32], edges: &mut [Edge], renamed: &[LabelId]) {
     blocks.into_par_iter().for_each(|(offsets, edges)| {
         edges.iter_mut().for_each(|edge| edge.label = renamed[edge.label.index()]);
         for row in offsets.windows(2) {
-            sort_row(&mut edges[(row[0] - offsets[0]) as usize..(row[1] - offsets[0]) as usize]);
+            sort_distinct(&mut edges[(row[0] - offsets[0]) as usize..(row[1] - offsets[0]) as usize]);
         }
     });
 }

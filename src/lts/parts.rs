@@ -16,7 +16,7 @@ pub trait PartStepper: Send {
 
     /// Appends the successors of one part, and sets in `footprint` each bit that they depend on or change.
     /// Gives `None`, with anything in `out`, where only the stepper can tell, as for a state that halts.
-    fn successors(&mut self, state: &[u64], part: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Share>;
+    fn step_part(&mut self, state: &[u64], part: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Share>;
 }
 
 /// How the successors of one part count among those of the others.

@@ -183,8 +183,8 @@ impl<S: System + ?Sized> PartStepper for RelabelledStepper<'_, S, Box<dyn PartSt
         self.inner.selectors()
     }
 
-    fn successors(&mut self, state: &[u64], part: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Share> {
-        self.relabelling(out, |inner, out| inner.successors(state, part, out, footprint))
+    fn step_part(&mut self, state: &[u64], part: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Share> {
+        self.relabelling(out, |inner, out| inner.step_part(state, part, out, footprint))
     }
 }
 

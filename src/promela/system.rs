@@ -45,7 +45,7 @@ impl<'a> PromelaSystem<'a> {
     }
 
     /// A machine that is a [`PartStepper`], if each process takes its steps without regard to the moves of the others.
-    pub(super) fn touching_machine(&self) -> Option<Box<Machine<'_>>> {
+    pub fn touching_machine(&self) -> Option<Box<Machine<'_>>> {
         let Program { uses, trace, .. } = self.program();
         let is_entangled = uses.priorities || trace.is_some() || (self.coverage.is_some() && uses.exclusive);
         (!is_entangled).then(|| self.machine_of(Flavour::Touching))

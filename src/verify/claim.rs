@@ -210,8 +210,24 @@ pub struct Watcher<'a> {
 impl<'a> Watcher<'a> {
     /// `system` must check assertions.
     pub fn new(watched: &'a Watched, system: &'a PromelaSystem<'a>) -> Self {
+        Self::on(system.machine(), watched, system)
+    }
+
+    /// One that can tell its footprint, if that is not every process.
+    pub fn touching(watched: &'a Watched, system: &'a PromelaSystem<'a>) -> Option<Self> {
+        let is_narrow = watched.proctype().is_some() && !watched.has_labels && !watched.reads_timeout;
+        Some(Self::on(is_narrow.then(|| system.touching_machine())??, watched, system))
+    }
+
+    /// Adds to `footprint` what it has read and written since the last call, beside the system's header.
+    pub fn move_touched_to(&mut self, footprint: &mut [u64]) {
+        self.machine.move_touched_to(footprint);
+        footprint[self.system.width()..][..self.watched.words(self.system.program())].fill(!0);
+    }
+
+    fn on(machine: Box<Machine<'a>>, watched: &'a Watched, system: &'a PromelaSystem<'a>) -> Self {
         let letter = vec![false; watched.proctype().map_or(0, |id| system.program().edges_of(id).count())];
-        Self { watched, system, machine: system.machine(), pid: system.layout().slots(), letter, has_failed: false }
+        Self { watched, system, machine, pid: system.layout().slots(), letter, has_failed: false }
     }
 
     pub fn initial(&mut self) -> Result<State, Halt> {

@@ -2,7 +2,7 @@
 
 use super::claim::{Watched, Watcher};
 use super::cycles::Tag;
-use crate::lts::{Batch, Halt, LabelId, LabelTable, State, Stepper, System};
+use crate::lts::{Batch, Halt, LabelId, LabelTable, Mask, PartStepper, Share, State, Stepper, System};
 use crate::promela::machine::{Machine, Mode, Trails};
 use crate::promela::reduce::Reduced;
 use crate::promela::{Promela, PromelaSystem};
@@ -55,7 +55,6 @@ impl<'a> Product<'a> {
             reduced: self.reduced.map(System::stepper),
             watcher: Watcher::new(self.watched, &self.checked),
             reads: Batch::new(self.width()),
-            row: self.initial.clone(),
             steps: Vec::new(),
             halted: Halted::System,
         }
@@ -75,6 +74,12 @@ impl System for Product<'_> {
         Box::new(self.lockstep())
     }
 
+    fn part_stepper(&self) -> Option<Box<dyn PartStepper + '_>> {
+        let watcher = (!self.fair).then(|| Watcher::touching(self.watched, &self.checked))??;
+        let system = self.reduced.map_or_else(|| self.system.part_stepper(), System::part_stepper)?;
+        Some(Box::new(PartsInLockstep { lockstep: Lockstep { watcher, ..self.lockstep() }, system }))
+    }
+
     /// Tags have no text.
     fn labels(&self) -> &LabelTable {
         &self.labels
@@ -87,7 +92,6 @@ pub struct Lockstep<'a> {
     reduced: Option<Box<dyn Stepper + 'a>>,
     pub watcher: Watcher<'a>,
     reads: Batch,
-    row: State,
     /// The steps of the system from the last state: each a choice, and who moves in it. A step of more than
     /// two processes is listed once for each partner.
     steps: Vec<(usize, Tag)>,
@@ -98,7 +102,35 @@ pub struct Lockstep<'a> {
 impl Lockstep<'_> {
     /// The system's choice behind successor number `index` of the last state.
     pub fn choice(&self, index: usize) -> usize {
-        self.steps[index % self.steps.len()].0
+        self.steps[index / self.reads.len()].0
+    }
+
+    /// Replaces each step of the system, from row `first` of `out`, by that step after each move of the watcher.
+    #[inline(always)]
+    fn combine(&mut self, state: &[u64], first: usize, out: &mut Batch) {
+        let (own, width, count, reads) =
+            (self.product.system.width(), self.reads.width(), out.len() - first, self.reads.len());
+        self.list_steps(count);
+        let end = first + self.steps.len() * reads;
+        (out.len()..end).for_each(|_| _ = out.push(LabelId::TAU, &[]));
+        out.truncate(end);
+        // Backwards, so that no step is overwritten before its last copy is made.
+        let mut index = end;
+        for &(choice, movers) in self.steps.iter().rev() {
+            for (label, read) in (0..reads).rev().map(|read| (self.reads.labels()[read], self.reads.state(read))) {
+                index -= 1;
+                if index != first + choice {
+                    out.copy_row(first + choice, index);
+                }
+                out.labels_mut()[index] = (Tag::from(label) | movers).into();
+                let row = out.state_mut(index);
+                row[own..width].iter_mut().zip(&read[own..]).for_each(|(to, from)| *to = *from);
+                if self.product.watched.writes_globals {
+                    // The system and the watcher change different bits.
+                    (0..own).for_each(|word| row[word] ^= state[word] ^ read[word]);
+                }
+            }
+        }
     }
 
     #[inline]
@@ -123,8 +155,7 @@ impl Lockstep<'_> {
 
 impl Stepper for Lockstep<'_> {
     fn successors(&mut self, state: &[u64], out: &mut Batch) -> Result<(), Halt> {
-        let (own, width, first) = (self.product.system.width(), self.row.len(), out.len());
-        let state = &state[..width];
+        let (state, first) = (&state[..self.reads.width()], out.len());
         self.halted = Halted::Watcher;
         self.watcher.read(state, &mut self.reads)?;
         if self.reads.is_empty() {
@@ -135,29 +166,36 @@ impl Stepper for Lockstep<'_> {
             Some(reduced) => reduced.successors(state, out)?,
             None => self.machine.successors(state, out)?,
         }
-        let count = out.len() - first;
-        if count == 0 && self.product.watched.stutters() {
+        if out.len() == first && self.product.watched.stutters() {
             self.halted = Halted::Stutter;
             return self.watcher.read_for_ever(state, &mut self.reads);
         }
-        self.list_steps(count);
-        for index in count..self.reads.len() * self.steps.len() {
-            self.row.copy_from_slice(&out.state(first + self.choice(index))[..width]);
-            out.push(LabelId::TAU, &self.row);
-        }
-        let mut index = first;
-        for (label, read) in self.reads.iter() {
-            for &(_, movers) in &self.steps {
-                out.labels_mut()[index] = (Tag::from(label) | movers).into();
-                let row = out.state_mut(index);
-                row[own..width].iter_mut().zip(&read[own..]).for_each(|(to, from)| *to = *from);
-                if self.product.watched.writes_globals {
-                    // The system and the watcher change different bits.
-                    (0..own).for_each(|word| row[word] ^= state[word] ^ read[word]);
-                }
-                index += 1;
-            }
-        }
+        self.combine(state, first, out);
         Ok(())
+    }
+}
+
+/// Each part of the system, with every move of the watcher.
+struct PartsInLockstep<'a> {
+    lockstep: Lockstep<'a>,
+    system: Box<dyn PartStepper + 'a>,
+}
+
+impl PartStepper for PartsInLockstep<'_> {
+    fn selectors(&self) -> Vec<Vec<Mask>> {
+        self.system.selectors()
+    }
+
+    fn step_part(&mut self, state: &[u64], part: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Share> {
+        let (lockstep, first) = (&mut self.lockstep, out.len());
+        let state = &state[..lockstep.reads.width()];
+        let read = lockstep.watcher.read(state, &mut lockstep.reads);
+        lockstep.watcher.move_touched_to(footprint);
+        read.ok()?;
+        let share = self.system.step_part(state, part, out, footprint)?;
+        // A state in which the system is stuck repeats, unless the watcher is stuck too.
+        let vouches = lockstep.reads.is_empty() || (share.vouches && out.len() > first);
+        lockstep.combine(state, first, out);
+        Some(Share { vouches, ..share })
     }
 }

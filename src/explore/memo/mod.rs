@@ -101,7 +101,7 @@ impl Teacher<'_> {
         self.batch.clear();
         self.footprint.clear();
         self.footprint.resize(self.state.len(), 0);
-        let share = self.stepper.successors(&self.state, part, &mut self.batch, &mut self.footprint)?;
+        let share = self.stepper.step_part(&self.state, part, &mut self.batch, &mut self.footprint)?;
         // A bit that the key does not hold is the same in every state that has a key.
         codec.pack_mask(&self.footprint, &mut self.lesson.footprint);
         self.lesson.keys.clear();

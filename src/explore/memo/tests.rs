@@ -25,7 +25,7 @@ pub fn compare(system: &dyn System, tally: &mut Tally) {
     while states.len() < lazy.state_count().min(MAX_STATES) {
         // A state that halts is among those to compare.
         lazy.edges(states.len() as u32).ok();
-        states.push(lazy.state(states.len() as u32).into());
+        states.push(lazy.state(states.len() as u32));
     }
     let (initial, mut codec) = (system.initial(), Codec::new(system.initial()));
     for id in 0..lazy.state_count() as u32 {

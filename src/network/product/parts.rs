@@ -57,7 +57,7 @@ impl PartStepper for ByDrivers<'_> {
         self.parts.iter().map(of_part).collect()
     }
 
-    fn successors(&mut self, state: &[u64], part: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Share> {
+    fn step_part(&mut self, state: &[u64], part: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Share> {
         let (product, state) = (self.product, &state[..self.product.width]);
         for driver in &product.drivers[self.parts[part].clone()] {
             driver.field.add_to(footprint);

@@ -1,9 +1,9 @@
 //! The steps of each process alone, with the bytes of the state that they touch.
 //!
-//! The machine runs code that marks each byte that it loads or stores, and marks what it touches itself. One thing
-//! is not marked: that a process which could never take a rendezvous does not take it. That follows from its
-//! proctype, so a state is stepped only if each slot holds the proctype that it first held. Each part marks its own
-//! location, so a state that all the parts cover is such a state too.
+//! The machine runs code that marks each byte that it loads or stores, and marks what it touches itself. What follows
+//! from a process's type alone is not marked, such as that it never listens on some channel. So a state is stepped
+//! only if each slot holds the proctype that it first held. Each part marks its own location, so a state that all the
+//! parts cover is such a state too.
 
 use std::ops::Range;
 
@@ -100,6 +100,12 @@ impl Machine<'_> {
         }
     }
 
+    /// Adds to `footprint` what was touched since the last call.
+    pub fn move_touched_to(&mut self, footprint: &mut [u64]) {
+        let touched = self.footprint.iter_mut().flat_map(|footprint| &mut footprint.touched);
+        footprint.iter_mut().zip(touched).for_each(|(all, touched)| *all |= std::mem::take(touched));
+    }
+
     pub fn is_touching(&self) -> bool {
         self.footprint.is_some()
     }
@@ -126,8 +132,7 @@ impl Machine<'_> {
         let share = machine
             .find_own_moves(state, pid)
             .and_then(|count| Ok(Share { is_alone: step(owner, count)?, vouches: count > 0 || !program.uses.timeout }));
-        let touched = &mut owner.as_mut().footprint.as_mut()?.touched;
-        footprint.iter_mut().zip(touched).for_each(|(all, touched)| *all |= std::mem::take(touched));
+        owner.as_mut().move_touched_to(footprint);
         share.ok()
     }
 
@@ -173,7 +178,7 @@ impl PartStepper for Machine<'_> {
         (0..self.layout.slots()).map(|pid| self.selectors_of(pid)).collect()
     }
 
-    fn successors(&mut self, state: &[u64], pid: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Share> {
+    fn step_part(&mut self, state: &[u64], pid: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Share> {
         let state = &state[..self.layout.width()];
         let step = |this: &mut Self, count| this.take_steps(state, count, out, |_, _| {}).map(|()| false);
         Self::step_process(self, (state, pid), footprint, step)

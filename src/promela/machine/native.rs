@@ -121,8 +121,8 @@ services! {
     SetPriority: |machine, state: from_raw_parts_mut, [pid, priority, _]| machine.set_priority(state, pid as i32, priority as i32),
     Priority: |machine, state: from_raw_parts, [pid, ..]| machine.priority(state, pid as i32),
     Enabled: |machine, state: from_raw_parts, [pid, ..]| machine.is_enabled(state, pid as i32),
-    PcValue: |machine, state: from_raw_parts, [pid, ..]| machine.location_of(state, pid as i32).map_or(0, |at| machine.program.location(at).number as usize),
-    IsAt: |machine, state: from_raw_parts, [pid, location, _]| machine.location_of(state, pid as i32) == Some(location as u16),
+    PcValue: |machine, state: from_raw_parts, [pid, ..]| machine.look_at(state, pid as i32).map_or(0, |at| machine.program.location(at).number as usize),
+    IsAt: |machine, state: from_raw_parts, [pid, location, _]| machine.look_at(state, pid as i32) == Some(location as u16),
     FirstPid: |machine, state: from_raw_parts, [proctype, ..]| machine.first_pid(state, proctype as usize).unwrap_or(usize::MAX),
     FrameOf: |machine, state: from_raw_parts, [pid, proctype, _]| machine.frame_of(state, pid as i32, proctype as usize).unwrap_or(0),
     NonProgress: |machine, state: from_raw_parts, _| !machine.layout.flags(machine.program, state).progress,
@@ -133,7 +133,7 @@ impl Service {
     pub fn marks_what_it_touches(self) -> bool {
         use Service::*;
         matches!(self, TouchAll | Trap | AssertionFailed | Looping | Mark | Changed)
-            || matches!(self, Length | IsFull | Find | Offer | Send | Take)
+            || matches!(self, Length | IsFull | Find | Offer | Send | Take | PcValue | IsAt | FirstPid | FrameOf)
     }
 }
 
@@ -166,7 +166,8 @@ impl Machine<'_> {
         self.state_bytes = 8 * words;
         if self.code.flavour == Flavour::Touching {
             // The marks lie as the bytes of the state do, so they are in range if those are.
-            let marks = &mut self.footprint.as_mut().expect("this code needs a footprint").touched[..words];
+            let marks = &mut self.footprint.as_mut().expect("this code needs a footprint").touched;
+            marks.resize(marks.len().max(words), 0);
             self.registers.touched = marks.as_mut_ptr().expose_provenance();
         }
     }

@@ -82,6 +82,13 @@ impl Machine<'_> {
         ((pid as usize) < Layout::process_count(state)).then(|| self.layout.location(state, pid as usize))
     }
 
+    /// [`Self::location_of`], for a caller that needs more of it than the proctype.
+    pub(super) fn look_at(&mut self, state: &[u8], pid: i32) -> Option<LocationId> {
+        let (location, layout) = (self.location_of(state, pid)?, self.layout);
+        self.touch(|| layout.location_bytes(pid as usize));
+        Some(location)
+    }
+
     pub(super) fn first_pid(&self, state: &[u8], proctype: ProctypeId) -> Option<usize> {
         self.layout.processes(state).position(|(_, location)| self.program.location(location).proctype == proctype)
     }

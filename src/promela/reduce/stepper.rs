@@ -50,7 +50,7 @@ impl<'a> ReducedStepper<'a> {
     pub fn way(&mut self, source: &[u64], target: &[u64]) -> Vec<State> {
         let mut batch = Batch::new(self.layout.width());
         self.passed = Some(Vec::new());
-        Stepper::successors(self, source, &mut batch).expect("the search went on from here");
+        self.successors(source, &mut batch).expect("the search went on from here");
         let row = batch.iter().position(|(_, state)| state == target).expect("the search took this step");
         let inside = self.passed.take().into_iter().flatten().filter(|&(end, _)| end == row);
         inside.map(|(_, state)| state).chain([target.into()]).collect()
@@ -71,7 +71,7 @@ impl<'a> ReducedStepper<'a> {
                 }
             }
             batch.clear();
-            let goes_on = Stepper::successors(&mut *self.machine, &state, &mut batch).is_ok() && !batch.is_empty();
+            let goes_on = self.machine.successors(&state, &mut batch).is_ok() && !batch.is_empty();
             state.copy_from_slice(if goes_on { batch.state(random.usize(..batch.len())) } else { &initial });
         }
         let is_hopeless = |&location: &usize| tallies[location].0 > PATIENCE * (tallies[location].1 + 1);
@@ -211,7 +211,7 @@ impl PartStepper for ReducedStepper<'_> {
         self.machine.selectors()
     }
 
-    fn successors(&mut self, state: &[u64], pid: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Share> {
+    fn step_part(&mut self, state: &[u64], pid: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Share> {
         let state = &state[..self.layout.width()];
         Machine::step_process(self, (state, pid), footprint, |this, count| {
             let bytes = bytemuck::cast_slice(state);

@@ -4,9 +4,13 @@ mod naive;
 mod properties;
 mod spin;
 
-use super::{Answer, Options, Report, Selection, verify};
+use super::product::Product;
+use super::{Answer, Options, Report, Selection, property, verify};
 use crate::Limits;
-use crate::model::Model;
+use crate::explore::memo;
+use crate::model::{Model, Source};
+use crate::promela::generated::{self, Constructs};
+use crate::promela::reduce::Reduction;
 
 /// A generated program with more states is passed over.
 const MAX_STATES: u64 = 30_000;
@@ -33,7 +37,26 @@ fn is_violated(model: &Model, selection: Selection, fair: bool) -> bool {
 fn an_invariant_needs_no_counter_that_nothing_tests() {
     let text = "int turns; byte x; active proctype p() { do :: turns++; x = (x + 1) % 3 od } ltl p { [] (x < LIMIT) }";
     for (limit, expected) in [("3", false), ("2", true)] {
-        let model = crate::promela::generated::load(&text.replace("LIMIT", limit));
+        let model = generated::load(&text.replace("LIMIT", limit));
         assert_eq!(is_violated(&model, Selection::Ltl("p".to_owned()), false), expected);
     }
+}
+
+#[test]
+fn the_memo_gives_the_steps_of_a_system_beside_its_watcher() {
+    let mut tally = memo::tests::Tally::default();
+    for seed in generated::seeds(300) {
+        let model = generated::load(&generated::program(seed, Constructs::ALL));
+        let Source::Promela(promela) = model.source() else { unreachable!() };
+        for (_, watched) in property::plan(&model, &Selection::All).unwrap().liveness {
+            memo::tests::compare(&Product::new(promela, None, &watched, false).unwrap(), &mut tally);
+            let reduction = Reduction::new(promela, watched.needs());
+            let reduced = reduction.system(false, None);
+            memo::tests::compare(
+                &Product::new(reduction.model(), Some(&reduced), &watched, false).unwrap(),
+                &mut tally,
+            );
+        }
+    }
+    assert!(tally.recalled > tally.states / 2, "{tally:?}");
 }
