@@ -37,4 +37,7 @@ pub enum Stop {
     /// on a fresh system, as [`Model::retrying`](crate::model::Model::retrying) arranges.
     #[error("the model outgrew its state vector")]
     Outgrown,
+    /// A process of the cluster was lost, or has stopped. The text names its rank.
+    #[error("{0}")]
+    Cluster(String),
 }

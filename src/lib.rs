@@ -8,6 +8,7 @@ mod strategy;
 pub mod abstraction;
 pub mod check;
 pub mod cli;
+pub mod cluster;
 pub mod components;
 pub mod compose;
 pub mod diagnose;

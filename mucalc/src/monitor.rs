@@ -56,6 +56,16 @@ impl<'p> Monitor<'p> {
         self.seeker
     }
 
+    /// States are numbered in the order in which [`Self::react`] has met them.
+    pub fn state_count(&self) -> usize {
+        self.states.len()
+    }
+
+    /// Forgets all but the first `count` states.
+    pub fn truncate(&mut self, count: usize) {
+        self.states.truncate(count);
+    }
+
     /// Whether any state can have demands.
     pub fn has_demands(&self) -> bool {
         self.equations.property.terms.iter().any(|term| matches!(term.kind, Kind::Step(p, ..) if p != self.seeker))

@@ -175,6 +175,11 @@ impl Property {
         !self.sorts.is_empty()
     }
 
+    /// The tokens of the formula, with its macros expanded.
+    pub fn spelling(&self) -> Vec<&[u8]> {
+        self.text.tokens.iter().map(|token| token.text()).collect()
+    }
+
     /// Whether `player` can win a play that never ends.
     pub(crate) fn has_endless_win(&self, player: Player) -> bool {
         self.endless_wins.iter().any(|block| block[player as usize])

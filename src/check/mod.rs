@@ -3,12 +3,14 @@
 //! A safety or reachability property that is checked alone is a parallel search. Otherwise the
 //! properties share one exploration, in which local solving takes turns with the parallel builder.
 
+mod distributed;
 mod graphs;
 mod monitored;
 mod shared;
 #[cfg(test)]
 pub(crate) mod tests;
 
+pub use distributed::check_across;
 use mucalc::evidence::Culprit;
 pub use mucalc::solver::Wanted;
 use mucalc::solver::{self, Solution};

@@ -15,7 +15,8 @@ use crate::{Limits, Result, Stop};
 
 /// The monitor's word after a step by which the seeker wins.
 const FOUND: u64 = mucalc::MONITOR_STATES as u64;
-const GIVES_WAY: &str = "the property needs more than a monitor";
+pub(super) const GIVES_WAY: &str = "the property needs more than a monitor";
+const MUST_GROW: &str = "the monitor needs another state";
 
 /// The search stores this many words of states before local solving first takes a turn.
 const FIRST_TURN_WORDS: usize = 1 << 22;
@@ -30,20 +31,7 @@ pub(super) fn check(
     wanted: Wanted,
     limits: &Limits,
 ) -> Result<Option<Checked>> {
-    let alphabet = super::alphabet(&system.labels().read());
-    let Some(monitor) = Monitor::new(property, &alphabet) else { return Ok(None) };
-    let is_reachability = monitor.seeker() == Player::Verifier;
-    // If the search finds nothing, the evidence is all that it has seen, and it keeps no transitions.
-    if wanted.proof && (is_reachability || wanted.witness) {
-        return Ok(None);
-    }
-    let product = Product {
-        system,
-        ends_at_source: !monitor.has_demands(),
-        monitor: Mutex::new((monitor, alphabet)),
-        goals: Mutex::default(),
-        has_goal: AtomicBool::new(false),
-    };
+    let Some(product) = Product::new(system, property, wanted) else { return Ok(None) };
     let goal = |state: &[u64], successors| successors == 0 && product.is_goal(state);
     let mut search = Search::new(&product, Some(&goal));
     let mut scout = (!wanted.shortest).then(|| (OnDemand::new(system, limits), Solver::default()));
@@ -58,15 +46,7 @@ pub(super) fn check(
                 }
             }
             Err(stop) => break (search.counts(), Err(stop.into())),
-            Ok(searched) => {
-                let holds = searched.path.is_some() == is_reachability;
-                let finding = match searched.path {
-                    _ if holds && !wanted.witness => Ok(Finding { holds, evidence: None }),
-                    Some(path) => explain(system, property, path, wanted, limits),
-                    None => Ok(Finding { holds, evidence: Some(super::Evidence::at_start(property, holds)) }),
-                };
-                break (searched.counts, finding);
-            }
+            Ok(searched) => break (searched.counts, product.conclude(property, searched.path, wanted, limits)),
         }
         // In a large system, a dive reaches depths that the search never will.
         let Some((graph, local)) = &mut scout else { break (search.counts(), Err(Stop::Budget.into())) };
@@ -118,8 +98,11 @@ fn explain(
 }
 
 /// The system with one more word, for the monitor's state. A state in which the seeker wins has no successor.
-struct Product<'a> {
+pub(super) struct Product<'a> {
     system: &'a dyn System,
+    is_reachability: bool,
+    /// While this is off, a step that leads the monitor to a new state halts.
+    pub may_grow: AtomicBool,
     monitor: Mutex<(Monitor<'a>, Alphabet)>,
     /// Whether the seeker always wins by a step. Its source is then as good a goal as its target, and
     /// the search gets there a level sooner.
@@ -132,8 +115,41 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Product<'_> {
-    fn is_goal(&self, state: &[u64]) -> bool {
+impl<'a> Product<'a> {
+    /// Gives `None` if the property is not of this kind.
+    pub fn new(system: &'a dyn System, property: &'a Property, wanted: Wanted) -> Option<Self> {
+        let alphabet = super::alphabet(&system.labels().read());
+        let monitor = Monitor::new(property, &alphabet)?;
+        let is_reachability = monitor.seeker() == Player::Verifier;
+        // If the search finds nothing, the evidence is all that it has seen, and it keeps no transitions.
+        (!(wanted.proof && (is_reachability || wanted.witness))).then(|| Self {
+            system,
+            is_reachability,
+            may_grow: AtomicBool::new(true),
+            ends_at_source: !monitor.has_demands(),
+            monitor: Mutex::new((monitor, alphabet)),
+            goals: Mutex::default(),
+            has_goal: AtomicBool::new(false),
+        })
+    }
+
+    /// The verdict of a search that has ended with `path` to a goal, or with none.
+    pub fn conclude(
+        &self,
+        property: &Property,
+        path: Option<Path>,
+        wanted: Wanted,
+        limits: &Limits,
+    ) -> Result<Finding, mucalc::solver::Error<Stop>> {
+        let holds = path.is_some() == self.is_reachability;
+        match path {
+            _ if holds && !wanted.witness => Ok(Finding { holds, evidence: None }),
+            Some(path) => explain(self.system, property, path, wanted, limits),
+            None => Ok(Finding { holds, evidence: Some(super::Evidence::at_start(property, holds)) }),
+        }
+    }
+
+    pub fn is_goal(&self, state: &[u64]) -> bool {
         self.has_goal.load(SeqCst) && lock(&self.goals).contains(&state[..self.width()])
     }
 
@@ -184,7 +200,12 @@ impl Row {
         let (monitor, alphabet) = &mut *lock(&product.monitor);
         super::extend(alphabet, &product.labels().read());
         self.reactions.resize(alphabet.labels().len(), None);
-        self.reactions[label.index()] = monitor.react(state, label.0, alphabet);
+        let (known, reaction) = (monitor.state_count(), monitor.react(state, label.0, alphabet));
+        if monitor.state_count() > known && !product.may_grow.load(SeqCst) {
+            monitor.truncate(known);
+            return Err(Halt::Capacity(MUST_GROW));
+        }
+        self.reactions[label.index()] = reaction;
         self.reactions[label.index()].ok_or(Halt::Capacity(GIVES_WAY))
     }
 }

@@ -9,8 +9,10 @@ use mucalc::{Property, Source, Specification};
 
 use super::output::Output;
 use super::{Abort, ModelOptions, Outcome, SearchOptions, Session, attempt, note, warn};
-use crate::check::{Checked, Wanted, diagnostic};
-use crate::compose::{self, Cache};
+use crate::check::{Checked, Wanted, check_across, diagnostic};
+use crate::cluster::digest;
+use crate::compose::{self, Cache, Plan};
+use crate::lts::System;
 use crate::model::Model;
 use crate::{Diagnostic, Limits, Result, files};
 
@@ -124,8 +126,16 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let model = session.exhibit(session.load(&args.model, &args.model_options.to_load_options())?);
     let wanted = Wanted { witness: args.witness, shortest: args.search.literal, proof: args.evidence.is_some() };
     let named = args.formulas.load(&model, session)?;
-    let (outcome, checked) = decide(&model, &named, wanted, &args.search, &Cache::default(), &session.limits)?;
-    match (proof_file, report::first_proof(&checked)) {
+    let spellings = Vec::from_iter(named.iter().map(|named| named.property.spelling()));
+    let (outcome, checked) = match session.cluster_for(&model, [("the properties".to_owned(), digest(spellings))])? {
+        None => decide(&model, &named, wanted, &args.search, &Cache::default(), &session.limits)?,
+        Some(cluster) => decide_by(&model, &named, false, &session.limits, |system, properties| {
+            let names = named.iter().map(|named| named.name.as_str()).zip(properties.iter().copied());
+            let checked = check_across(cluster, system, &Vec::from_iter(names), wanted, &session.limits)?;
+            Ok((checked, Vec::new()))
+        })?,
+    };
+    match (proof_file.filter(|_| session.options.cluster.rank() == 0), report::first_proof(&checked)) {
         (Some(file), Some(proof)) => file.write_lts(session, &args.model, proof)?,
         (Some(file), None) => {
             note(format_args!("nothing is violated, so {} is not written; see --witness", file.path.display()))
@@ -144,14 +154,26 @@ pub(super) fn decide(
     limits: &Limits,
 ) -> Result<(Outcome, Checked), Abort> {
     let strategy = search.strategy()?;
+    decide_by(model, named, search.plan, limits, |system, properties| {
+        compose::check(model, system, properties, (wanted, strategy), cache, limits)
+    })
+}
+
+fn decide_by(
+    model: &Model,
+    named: &[Named],
+    shows_plans: bool,
+    limits: &Limits,
+    check: impl Fn(&dyn System, &[&Property]) -> Result<(Checked, Vec<Option<Plan>>)>,
+) -> Result<(Outcome, Checked), Abort> {
     let properties: Vec<_> = named.iter().map(|named| &named.property).collect();
     let (system, (checked, plans)) = attempt(model, || {
         let system = model.system();
-        let found = compose::check(model, &*system, &properties, (wanted, strategy), cache, limits)?;
+        let found = check(&*system, &properties)?;
         Ok((system, found))
     })?;
     report::warn_of_unmatched_patterns(&*system, named, &checked);
-    let mut outcome = report::outcome(model, &*system, named, &checked, (&plans, search.plan));
+    let mut outcome = report::outcome(model, &*system, named, &checked, (&plans, shows_plans));
     // Diagrams build no LTS, however many states they hold.
     let is_symbolic = plans.iter().flatten().any(|plan| plan.symbolic.is_some());
     outcome.field("largest_states", limits.visited_states().max(if is_symbolic { 0 } else { checked.visited.states }));

@@ -6,7 +6,7 @@ use super::{Abort, AbstractOptions, ModelOptions, Outcome, OutputOptions, Search
 use crate::compose::{self, Census, Solved};
 use crate::diagnose::counted;
 use crate::explore::{self, Counts};
-use crate::{Diagnostic, Strategy};
+use crate::{Diagnostic, Strategy, cluster};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,15 +31,28 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     let output = args.output.target(&args.model_options)?;
     let mut outcome = Outcome::default();
     let model = session.exhibit(args.abstraction.load(&args.model_options, &args.model, session, &mut outcome)?);
-    let Solved { answer, plan } = match output {
-        None => attempt(&model, || compose::census(&model, strategy, &session.limits))?,
-        Some(output) => {
-            let lts = attempt(&model, || Ok(explore::build(&*model.system(), &session.limits)?.lts))?;
+    let limits = &session.limits;
+    let unplanned = |counts: Counts| Solved { answer: counts.into(), plan: None };
+    let Solved { answer, plan } = match (output, session.cluster_for(&model, [])?) {
+        (None, None) => attempt(&model, || compose::census(&model, strategy, limits))?,
+        (None, Some(cluster)) => {
+            let count = || Ok(cluster::Search::new(cluster, &*model.system(), None, limits)?.finish(limits)?.counts);
+            unplanned(attempt(&model, count)?)
+        }
+        (Some(output), None) => {
+            let lts = attempt(&model, || Ok(explore::build(&*model.system(), limits)?.lts))?;
             output.write_lts(session, &args.model, &lts)?;
             let deadlocks = lts.states().filter(|&state| lts.edges(state).is_empty()).count() as u64;
-            let counts =
-                Counts { states: lts.state_count() as u64, transitions: lts.transition_count() as u64, deadlocks };
-            Solved { answer: counts.into(), plan: None }
+            unplanned(Counts {
+                states: lts.state_count() as u64,
+                transitions: lts.transition_count() as u64,
+                deadlocks,
+            })
+        }
+        (Some(output), Some(cluster)) => {
+            let gathered = attempt(&model, || Ok(cluster::build(cluster, &*model.system(), limits)?))?;
+            gathered.lts.map_or(Ok(()), |lts| output.write_lts(session, &args.model, &lts))?;
+            unplanned(gathered.counts)
         }
     };
     let Census { states, transitions, deadlocks } = &answer;

@@ -1,14 +1,15 @@
 //! `minimize`: the least LTS that is equivalent to a model.
 
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::{Abort, AbstractOptions, ModelOptions, Outcome, OutputOptions, SearchOptions, Session, attempt};
+use super::{Abort, AbstractOptions, ModelOptions, Outcome, OutputOptions, SearchOptions, Session, attempt, warn};
+use crate::cluster::{self, Cluster, FilePart, Gathered};
 use crate::compose::{self, Solved};
 use crate::diagnose::counted;
 use crate::equiv::{self, Equivalence, Minimized, Relation};
-use crate::model::Model;
-use crate::{Diagnostic, Strategy};
+use crate::model::{Format, LoadOptions, Model};
+use crate::{Diagnostic, Lts, Strategy};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,21 +49,19 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     }
     let output = args.output.target(&args.model_options)?;
     let mut outcome = Outcome::default();
-    let relation = Relation::Equivalence(equivalence);
-    let model = args.abstraction.load(&args.model_options, &args.model, session, &mut outcome)?;
-    let flat = if strategy.is_symbolic() { Err(model.into()) } else { model.into_flat() };
-    let Solved { answer: lts, plan } = match flat {
-        Ok(lts) => Solved { answer: lts, plan: None },
-        Err(model) => {
-            let model = session.exhibit(*model);
-            attempt(&model, || compose::equivalent_lts(&model, relation, strategy, &session.limits))?
-        }
+    let (Solved { answer: lts, plan }, before, earlier) = if let Some(cluster) = session.cluster() {
+        let Gathered { lts, counts, time } = reduce_across(cluster, args, session)?;
+        let Some(lts) = lts else { return Ok(outcome) };
+        (Solved { answer: lts, plan: None }, (counts.states as usize, counts.transitions as usize), time)
+    } else {
+        let solved = equivalent_lts(args, strategy, session, &mut outcome)?;
+        let size = (solved.answer.state_count(), solved.answer.transition_count());
+        (solved, size, Duration::ZERO)
     };
-    let before = (lts.state_count(), lts.transition_count());
     session.limits.check_states(before.0 as u64)?;
     let start = Instant::now();
     let Minimized { lts, classes } = equiv::minimize(lts, equivalence, &session.limits)?;
-    let seconds = start.elapsed().as_secs_f64();
+    let seconds = (earlier + start.elapsed()).as_secs_f64();
     let after = (lts.state_count(), lts.transition_count());
 
     if let Some(output) = output {
@@ -84,4 +83,36 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
     plan.iter().for_each(|plan| _ = outcome.plan(plan, args.search.plan));
     session.exhibit(Model::from_lts("result", lts));
     Ok(outcome)
+}
+
+fn equivalent_lts(
+    args: &Args,
+    strategy: Strategy,
+    session: &Session,
+    outcome: &mut Outcome,
+) -> Result<Solved<Lts>, Abort> {
+    let model = args.abstraction.load(&args.model_options, &args.model, session, outcome)?;
+    match if strategy.is_symbolic() { Err(model.into()) } else { model.into_flat() } {
+        Ok(lts) => Ok(Solved { answer: lts, plan: None }),
+        Err(model) => {
+            let (model, relation) = (session.exhibit(*model), Relation::Equivalence(args.equivalence));
+            attempt(&model, || compose::equivalent_lts(&model, relation, strategy, &session.limits))
+        }
+    }
+}
+
+fn reduce_across(cluster: &Cluster, args: &Args, session: &Session) -> Result<Gathered, Abort> {
+    let (options, limits) = (args.model_options.to_load_options(), &session.limits);
+    // The usual loader is the one that refuses the options which AUT does not take.
+    let suits_aut =
+        LoadOptions { defines: Vec::new(), instance: None, links: Vec::new(), observe: Vec::new(), ..options.clone() };
+    if options.format.or_else(|| Format::of(&args.model)) == Some(Format::Aut) && options == suits_aut {
+        let part = FilePart::read(cluster, &args.model, &options)?;
+        part.warnings.iter().for_each(warn);
+        cluster.confirm([("the model".to_owned(), part.digest)], limits)?;
+        return Ok(cluster::reduce_file(cluster, part, args.equivalence, limits)?);
+    }
+    let model = session.exhibit(args.model_options.load(&args.model, session)?);
+    session.cluster_for(&model, [])?;
+    attempt(&model, || cluster::reduce(cluster, &*model.system(), args.equivalence, limits))
 }

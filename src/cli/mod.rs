@@ -3,6 +3,7 @@
 mod abstraction;
 mod allocator;
 mod clashes;
+mod cluster;
 mod help;
 mod options;
 mod outcome;
@@ -97,7 +98,10 @@ pub fn main() -> ExitCode {
         args.time_for_each = common.timeout.take();
     }
     let streams = matches!(command, Command::Simulate(_));
-    Session::run(common, clashes::Outputs::of(&matches), streams, move |session| command.run(session))
+    Session::run(common, clashes::Outputs::of(&matches), streams, move |session| {
+        session.join_cluster(&matches)?;
+        command.run(session)
+    })
 }
 
 fn definition() -> clap::Command {

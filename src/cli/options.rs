@@ -7,6 +7,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 
 use super::Session;
+use super::cluster::ClusterOptions;
 use crate::model::{Format, LoadOptions, Model};
 use crate::{Diagnostic, Result, Strategy};
 
@@ -108,6 +109,8 @@ pub struct CommonOptions {
     /// Print one JSON object, and nothing else, on standard output
     #[arg(long, global = true)]
     pub json: bool,
+    #[command(flatten)]
+    pub cluster: ClusterOptions,
 }
 
 /// Reads the argument of `-D`. The name may be that of a macro with parameters, as in `f(x)=x+1`.
@@ -119,7 +122,7 @@ pub fn parse_define(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.trim().to_owned(), value.to_owned()))
 }
 
-fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     seconds.ok_or("expected a number of seconds")
 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 use sysinfo::MemoryRefreshKind;
 
 use super::clashes::Outputs;
+use super::cluster::Membership;
 use super::progress::Progress;
 use super::{Abort, Allocator, CommonOptions, Outcome, Verdict, terminal};
 use crate::diagnose::report::Report;
@@ -29,7 +30,7 @@ const MEMORY_GRACE: usize = 32 << 20;
 const WRITE_POLL: usize = 4 << 20;
 /// The report shows this many models: both sides of a comparison, or a model and what was made of it.
 const EXHIBITS: usize = 3;
-const BAD_INPUT: u8 = 2;
+pub(super) const BAD_INPUT: u8 = 2;
 /// The status that Rust gives a panic.
 const INTERNAL_ERROR: u8 = 101;
 
@@ -37,6 +38,7 @@ const INTERNAL_ERROR: u8 = 101;
 pub struct Session {
     pub limits: Limits,
     pub options: CommonOptions,
+    pub(super) membership: Membership,
     outputs: Outputs,
     /// Whether a file has gone to standard output, so that the text must not.
     output_taken: AtomicBool,
@@ -88,21 +90,25 @@ impl Session {
 
     /// Runs `command` in the thread pool, and reports its result. One that `streams` its text shows no progress.
     pub(super) fn run(
-        options: CommonOptions,
+        mut options: CommonOptions,
         outputs: Result<Outputs, Diagnostic>,
         streams: bool,
         command: impl FnOnce(&Self) -> Result<Outcome, Abort> + Send + 'static,
     ) -> ExitCode {
         let Ok(outputs) = outputs.inspect_err(terminal::error) else { return BAD_INPUT.into() };
-        let max_memory = options.max_memory.map(|size| size.as_u64()).or_else(free_memory);
+        if options.cluster.rank() > 0 {
+            (options.trace, options.report) = (None, None);
+        }
+        let sharers = options.cluster.local_processes();
+        let max_memory = options.max_memory.map(|size| size.as_u64()).or_else(|| Some(free_memory()? / sharers as u64));
         let limits = Limits::new(options.timeout, max_memory.and_then(|bytes| bytes.try_into().ok()));
-        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get).max(sharers) / sharers;
         let threads = options.threads.map_or_else(cores, |threads| threads.get().into());
         let interrupted = limits.clone();
         // Without a handler, Ctrl-C still ends the process.
         ctrlc::set_handler(move || interrupted.interrupt()).ok();
-        let (output_taken, stopped_writing, exhibits) = Default::default();
-        let session = Arc::new(Self { limits, options, outputs, output_taken, stopped_writing, exhibits });
+        let (membership, output_taken, stopped_writing, exhibits) = Default::default();
+        let session = Arc::new(Self { limits, options, membership, outputs, output_taken, stopped_writing, exhibits });
         // A panic prints its message and closes the channel.
         let pool = thread_pool(threads).panic_handler(drop);
         let result = match pool.build_global() {
@@ -119,11 +125,7 @@ impl Session {
             }
             Err(error) => Err(Diagnostic::new(format!("cannot start {}: {error}", counted(threads, "thread"))).into()),
         };
-        let status = session.report(result).unwrap_or_else(|diagnostic| {
-            terminal::error(&diagnostic);
-            BAD_INPUT
-        });
-        status.into()
+        session.conclude(result).into()
     }
 
     /// Waits for the result. This is the backstop for work that does not poll its limits.
@@ -154,7 +156,8 @@ impl Session {
         self.limits.max_memory().is_some_and(|max| self.limits.resident() > bound(max))
     }
 
-    fn report(&self, result: Result<Outcome, Abort>) -> Result<u8, Diagnostic> {
+    /// Prints and saves the outcome, and gives it back.
+    pub(super) fn report(&self, result: Result<Outcome, Abort>) -> Result<Outcome, Diagnostic> {
         let outcome = match result {
             Ok(outcome) => outcome,
             Err(Abort::Fault(outcome)) => *outcome,
@@ -175,7 +178,7 @@ impl Session {
             terminal::print_result(&outcome.text)?;
         }
         let drawn = room.map_or(Ok(()), |path| self.write_report(path?, &outcome));
-        saved.and(drawn).map(|()| outcome.status())
+        saved.and(drawn).map(|()| outcome)
     }
 
     /// The report has its own limits and threads, since the command may have used up the first and may still

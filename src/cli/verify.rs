@@ -84,6 +84,7 @@ pub fn run(args: &Args, session: &Session) -> Result<Outcome, Abort> {
             .into());
     }
     let model = session.exhibit(args.properties.load(&args.model, &args.model_options, session)?);
+    options.cluster = session.cluster_for(&model, [])?.cloned();
     decide(&model, &options, args.search.plan, &session.limits)
 }
 

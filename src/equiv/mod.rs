@@ -26,7 +26,7 @@ mod rows;
 mod simulation;
 mod subsets;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod trace;
 mod walk;
 mod weak;

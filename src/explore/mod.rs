@@ -15,7 +15,7 @@ mod shorten;
 pub(crate) mod store;
 mod swarm;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 pub use build::{Builder, Explored, build};
 pub use hunt::{Hunt, Tactic};

@@ -11,15 +11,15 @@ use crate::{Limits, Stop};
 
 /// A random graph on numbers. Word 0 is the number, and the others are noise that follows from it,
 /// with bits that first change late in the search.
-struct Noisy {
+pub struct Noisy {
     states: u64,
     width: usize,
-    faulty: Option<u64>,
+    pub faulty: Option<u64>,
     labels: LabelTable,
 }
 
 impl Noisy {
-    fn new(states: u64, width: usize) -> Self {
+    pub fn new(states: u64, width: usize) -> Self {
         let labels = LabelTable::default();
         for text in ["b", "a"] {
             labels.intern(text);
@@ -85,7 +85,7 @@ impl Stepper for &Noisy {
     }
 }
 
-fn on_threads<T: Send>(threads: usize, job: impl FnOnce() -> T + Send) -> T {
+pub fn on_threads<T: Send>(threads: usize, job: impl FnOnce() -> T + Send) -> T {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(job)
 }
 

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 use formats::aut::{self, Block, Header};
 use rayon::prelude::*;
 
@@ -20,6 +20,59 @@ const MAX_RESERVED: u32 = 1 << 27;
 pub fn read(name: &str, input: impl Read, hidden_label: Option<&str>) -> Result<(Lts, Vec<Diagnostic>), Diagnostic> {
     let mut file = Transitions::default();
     let (mut header, spellings) = aut::read(name, input, |header, block| file.append(header, block))?;
+    let (labels, meanings, mut notes) = interpret(name, &spellings, hidden_label);
+    if is_sparse(header) {
+        let declared = header.states;
+        file.close_gaps(&mut header);
+        let used = header.states;
+        notes.push(Diagnostic::new(format!("{name}: only {used} of {declared} states occur, and are numbered anew")));
+    }
+    let (offsets, edges) = file.into_rows(header.states as usize);
+    let relabel = |edge: &mut Edge| edge.label = meanings[edge.label.index()];
+    Ok((Lts::from_unsorted_rows(labels, header.initial, offsets, edges, relabel), notes))
+}
+
+/// The rows of every so many states of a file.
+pub struct Part {
+    /// Of the whole file.
+    pub header: Header,
+    pub labels: Labels,
+    pub offsets: Vec<u32>,
+    /// In the order of the file, with its numbers for their targets.
+    pub edges: Vec<Edge>,
+}
+
+/// As [`read`], but keeps only the states `first`, `first + step` and so on.
+pub fn read_part(
+    name: &str,
+    input: impl Read,
+    hidden_label: Option<&str>,
+    (first, step): (u32, u32),
+) -> Result<(Part, Vec<Diagnostic>), Diagnostic> {
+    let mut file = Transitions::default();
+    let (header, spellings) = aut::read(name, input, |_, block| {
+        let ends = block.runs.iter().skip(1).map(|&(_, start)| start as usize).chain([block.steps.len()]);
+        for (&(source, start), end) in block.runs.iter().zip(ends).filter(|((source, _), _)| source % step == first) {
+            file.runs.push((source / step, file.edges.len() as u32));
+            file.extend(&block.steps[start as usize..end]);
+        }
+    })?;
+    if is_sparse(header) {
+        let refusal = Diagnostic::new(format!("{name} cannot be read in parts, since most of its states never occur"));
+        return Err(refusal.with_help("`convert` numbers them anew"));
+    }
+    let (labels, meanings, notes) = interpret(name, &spellings, hidden_label);
+    let (offsets, mut edges) = file.into_rows(header.states.saturating_sub(first).div_ceil(step) as usize);
+    edges.iter_mut().for_each(|edge| edge.label = meanings[edge.label.index()]);
+    Ok((Part { header, labels, offsets, edges }, notes))
+}
+
+fn is_sparse(header: Header) -> bool {
+    u64::from(header.states) > 2 * u64::from(header.transitions) + MAX_ISOLATED_STATES
+}
+
+/// The labels, the one that each spelling means, and any notes for the user.
+fn interpret(name: &str, spellings: &[BString], hidden_label: Option<&str>) -> (Labels, Vec<LabelId>, Vec<Diagnostic>) {
     let mut notes = Vec::new();
     let has = |spelling: &str| spellings.iter().any(|other| other == spelling);
     let follows_cadp = hidden_label.is_none() && !has("tau") && !has("\"tau\"");
@@ -33,15 +86,7 @@ pub fn read(name: &str, input: impl Read, hidden_label: Option<&str>) -> Result<
         (text, _) if hidden_label.is_some_and(|hidden| hidden.as_bytes() == text) => LabelId::TAU,
         (text, _) => labels.intern(text),
     }));
-    if u64::from(header.states) > 2 * u64::from(header.transitions) + MAX_ISOLATED_STATES {
-        let declared = header.states;
-        file.close_gaps(&mut header);
-        let used = header.states;
-        notes.push(Diagnostic::new(format!("{name}: only {used} of {declared} states occur, and are numbered anew")));
-    }
-    let (offsets, edges) = file.into_rows(header.states as usize);
-    let relabel = |edge: &mut Edge| edge.label = meanings[edge.label.index()];
-    Ok((Lts::from_unsorted_rows(labels, header.initial, offsets, edges, relabel), notes))
+    (labels, meanings, notes)
 }
 
 /// Transitions in the order of their file. A label is an index into its spellings.
@@ -62,7 +107,11 @@ impl Transitions {
         }
         let base = self.edges.len() as u32;
         self.runs.extend(block.runs.iter().map(|&(source, start)| (source, base + start)));
-        self.edges.extend(block.steps.iter().map(|&(label, target)| Edge { label: LabelId(label), target }));
+        self.extend(&block.steps);
+    }
+
+    fn extend(&mut self, steps: &[(u32, StateId)]) {
+        self.edges.extend(steps.iter().map(|&(label, target)| Edge { label: LabelId(label), target }));
     }
 
     /// Numbers the states that occur from 0, in their order.

@@ -7,8 +7,9 @@ use fixedbitset::FixedBitSet;
 use formats::promela::Span;
 
 use super::ir::{Program, Role};
-use crate::Diagnostic;
+use crate::cluster::Cluster;
 use crate::diagnose::Action;
+use crate::{Diagnostic, Limits, Stop};
 
 /// Steppers add to it when they are dropped.
 #[derive(Debug, Default)]
@@ -34,6 +35,22 @@ impl Coverage {
 
     pub(super) fn add_broken_claim(&self, claim: Span, statement: Span) {
         self.found().broken_claims.entry(claim).and_modify(|first| *first = statement.min(*first)).or_insert(statement);
+    }
+
+    /// Adds what the other ranks have found.
+    pub fn pool(&self, cluster: &Cluster, limits: &Limits) -> Result<(), Stop> {
+        let numbers = |span: &Span| [span.file, span.start, span.end];
+        let span = |[file, start, end]: [u32; 3]| Span { file, start, end };
+        let own = {
+            let Found { reached, broken_claims } = &*self.found();
+            let claims = broken_claims.iter().map(|(claim, statement)| [claim, statement].map(numbers));
+            (Vec::from_iter(reached.ones()), Vec::from_iter(claims))
+        };
+        for (reached, claims) in cluster.gather(&own, limits)? {
+            self.found().reached.extend(reached);
+            claims.into_iter().for_each(|[claim, statement]| self.add_broken_claim(span(claim), span(statement)));
+        }
+        Ok(())
     }
 
     /// The statements that no process took, in the order of the text. One in an `inline` counts as

@@ -14,6 +14,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::cluster::Cluster;
 use crate::compose::{Cache, Plan};
 use crate::diagnose::{self, Action, Claim, Counterexample, End, FailureKind};
 use crate::explore::{Counts, Tactic};
@@ -40,6 +41,8 @@ pub struct Options {
     pub cache: Arc<Cache>,
     /// Only hunt for deadlocks and failures, until a limit ends the hunt.
     pub swarm: bool,
+    /// Search together with its other ranks, breadth first whatever the strategy. It looks for no cycles.
+    pub cluster: Option<Arc<Cluster>>,
 }
 
 impl Options {
@@ -102,6 +105,10 @@ pub fn verify(model: &Model, options: &Options, limits: &Limits) -> Result<Repor
     let mut verifier = Verifier { model, options, limits, report: Report::default(), longest: Duration::ZERO };
     if options.swarm && !liveness.is_empty() && safety.is_empty() {
         return Err(Diagnostic::new("--swarm looks for deadlocks and failed assertions, and not for cycles").into());
+    }
+    if let Some((property, _)) = liveness.first().filter(|_| options.cluster.is_some()) {
+        let refusal = Diagnostic::new(format!("a cluster does not look for cycles, so it cannot check `{property}`"));
+        return Err(refusal.with_help("give --only deadlock or --only assertions, or use one process").into());
     }
     verifier.check_safety(safety)?;
     for (property, watched) in liveness {
@@ -189,6 +196,7 @@ impl Verifier<'_> {
             }
         }
         if let Source::Promela(promela) = model.source() {
+            is_complete &= options.cluster.as_ref().is_none_or(|cluster| coverage.pool(cluster, self.limits).is_ok());
             self.report.unreached = is_complete.then(|| coverage.unreached(promela.program()));
             self.report.warnings = coverage.warnings(promela.program());
         }

@@ -11,7 +11,7 @@ use crate::network::Stubborn;
 use crate::promela::Coverage;
 use crate::promela::machine::Mode;
 use crate::promela::reduce::{Kept, Reduction};
-use crate::{Limits, Result, Stop};
+use crate::{Limits, Result, Stop, cluster};
 
 /// What a search reports. It always reports a run-time error.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +34,9 @@ pub fn search(
     options: &Options,
     limits: &Limits,
 ) -> Result<Solved<Searched>> {
+    if options.cluster.is_some() {
+        return Ok(Solved { answer: search_whole(model, wanted, coverage, options, limits)?, plan: None });
+    }
     let system: Box<dyn System> = match model.source() {
         Source::Promela(promela) => {
             Box::new(promela.system().with_mode(Mode { assertions: wanted.assertions, unlabelled: true }))
@@ -105,12 +108,19 @@ fn find(
     limits: &Limits,
 ) -> Result<Searched, Stop> {
     let is_deadlock = |state: &[u64], successors| successors == 0 && wanted.deadlock && !is_valid_end(state);
-    let mut search = Hunt::new(system, &is_deadlock, options.tactic());
-    let found = match search.advance(limits) {
+    // Whether a reduction takes a step depends only on the state, so it is as sound on several ranks as on one.
+    let (searched, counts) = if let Some(cluster) = &options.cluster {
+        let mut search = cluster::Search::new(cluster, system, Some(&is_deadlock), limits)?;
+        (search.finish(limits), search.counts())
+    } else {
+        let mut search = Hunt::new(system, &is_deadlock, options.tactic());
+        (search.advance(limits), search.counts())
+    };
+    let found = match searched {
         Ok(searched) => searched.path.map(|path| (path, Claim::Deadlock)),
         Err(Stop::Fault(path)) => Some((*path, wanted.claim_of_fault())),
         Err(stop) => return Err(stop),
     };
     let violation = found.map(|(path, claim)| Ok((lift(&path)?, claim))).transpose()?;
-    Ok(Searched { counts: search.counts(), violation })
+    Ok(Searched { counts, violation })
 }

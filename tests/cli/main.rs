@@ -1,6 +1,8 @@
 //! Tests that run the binary as a user does. Each topic is a module.
 
 mod check;
+#[cfg(target_os = "linux")]
+mod cluster;
 mod composition;
 #[cfg(unix)]
 mod docs;

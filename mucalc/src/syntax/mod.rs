@@ -43,7 +43,7 @@ pub(crate) struct Span {
 /// The tokens of one formula, with its macros expanded.
 #[derive(Debug, Default)]
 pub(crate) struct Text {
-    tokens: Vec<Token>,
+    pub tokens: Vec<Token>,
     /// Where the bodies and arguments of macros went.
     pastes: Vec<Span>,
     /// The innermost paste that holds each token.

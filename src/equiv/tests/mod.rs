@@ -2,7 +2,7 @@
 
 mod formulas;
 pub(super) mod naive;
-pub(super) mod samples;
+pub(crate) mod samples;
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

@@ -1,0 +1,63 @@
+//! Safety and reachability properties, each as a search of a cluster beside its monitor.
+
+use std::sync::atomic::Ordering::SeqCst;
+
+use mucalc::Property;
+
+use super::monitored::{GIVES_WAY, Product};
+use super::{Checked, Visited, Wanted, limit_of};
+use crate::cluster::{Cluster, Search};
+use crate::explore::Counts;
+use crate::lts::System;
+use crate::{Diagnostic, Error, Limits, Result, Stop};
+
+/// As [`check`](super::check), together with the other ranks. A property of another kind is refused by its name.
+pub fn check_across(
+    cluster: &Cluster,
+    system: &dyn System,
+    properties: &[(&str, &Property)],
+    wanted: Wanted,
+    limits: &Limits,
+) -> Result<Checked> {
+    let _phase = limits.phase("checking");
+    let product = |&(name, property)| Product::new(system, property, wanted).ok_or_else(|| refusal(name, wanted));
+    let products = properties.iter().map(product).collect::<Result<Vec<_>>>()?;
+    let mut checked = Checked { findings: Vec::new(), visited: Visited::default() };
+    for (&(name, property), product) in properties.iter().zip(products) {
+        let goal = |state: &[u64], successors| successors == 0 && product.is_goal(state);
+        // The monitor numbers its states as it meets them, so it may meet one only where all ranks do so together.
+        product.may_grow.store(false, SeqCst);
+        let settle = |expand: &mut dyn FnMut() -> _| {
+            product.may_grow.store(true, SeqCst);
+            let expanded = expand();
+            product.may_grow.store(false, SeqCst);
+            expanded
+        };
+        let mut counts = Counts::default();
+        let searched = Search::new(cluster, &product, Some(&goal), limits).and_then(|mut search| {
+            let searched = search.finish_with(settle, limits);
+            counts = search.counts();
+            searched
+        });
+        let finding = match searched {
+            Err(Stop::Capacity(GIVES_WAY)) => return Err(refusal(name, Wanted { proof: false, ..wanted })),
+            Err(stop) => Err(stop.into()),
+            Ok(searched) => product.conclude(property, searched.path, wanted, limits),
+        };
+        // The warning about a pattern that matches nothing must know the labels that other ranks have met.
+        cluster.pool_labels(system.labels(), limits).ok();
+        checked.findings.push(finding.map_or_else(|error| limit_of(error).map(Err), |finding| Ok(Ok(finding)))?);
+        checked.visited = checked.visited.max(Visited { states: counts.states, transitions: counts.transitions });
+    }
+    Ok(checked)
+}
+
+fn refusal(name: &str, wanted: Wanted) -> Error {
+    let help = if wanted.proof {
+        "with --evidence, and without --witness, it checks safety properties such as [true* . \"a\"] false"
+    } else {
+        "it checks safety and reachability properties that a small deterministic monitor can watch, such as \
+         [true* . \"a\"] false"
+    };
+    Diagnostic::new(format!("a cluster cannot check `{name}`")).with_help(help).into()
+}

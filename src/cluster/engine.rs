@@ -1,0 +1,268 @@
+//! Breadth-first search across the ranks, in rounds.
+//!
+//! In a round, each rank expands some of its states and sends the key of each successor to its owner. No rank starts
+//! on a level until all have finished the one before. All ranks have one codec, since they learn new bits only
+//! between rounds, and in the order of the ranks. Labels never leave their rank.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use super::graph::{Recorder, edge_tag};
+use super::parcel::Parcel;
+use super::share::{Share, rank_of};
+use super::{Cluster, digest};
+use crate::explore::crew::Crew;
+use crate::explore::engine::each;
+use crate::explore::lane::{Lane, Pause};
+use crate::explore::scout::scout;
+use crate::explore::store::Codec;
+use crate::explore::{Counts, Goal};
+use crate::lts::{State, System};
+use crate::{Limits, Stop};
+
+const LANES_PER_THREAD: usize = 6;
+
+/// What a rank tells all the others in a round.
+#[derive(Serialize, Deserialize)]
+struct Status {
+    /// Its states before the round, and its transitions and deadlocks after it.
+    counts: [u64; 3],
+    /// Whether it has more of this level to expand.
+    in_level: bool,
+    /// Whether it has no state to expand, and sends none.
+    idle: bool,
+    news: Option<News>,
+}
+
+/// Why a rank has paused.
+#[derive(Serialize, Deserialize)]
+enum News {
+    Bits(Vec<u64>),
+    Goal(Sighting),
+    Halt(Sighting),
+}
+
+/// A state, and the round that stored it if its owner still knows that.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Sighting {
+    pub state: State,
+    pub round: Option<u64>,
+}
+
+/// How a round has ended, which is the same on every rank.
+pub enum Progress {
+    Going,
+    Done,
+    /// The state is not expanded, and the search can go on with it.
+    Goal(Sighting),
+    Halt(Sighting),
+}
+
+/// How far one rank's queue was expanded and filled when a round began.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    pub expanded: u64,
+    pub stored: u64,
+}
+
+pub struct Engine<'a> {
+    pub cluster: &'a Cluster,
+    pub system: &'a dyn System,
+    pub codec: Codec,
+    pub share: Share,
+    /// Present if the transitions are kept.
+    pub recorder: Option<Recorder>,
+    /// Of the whole cluster.
+    pub counts: Counts,
+    /// States below this number are expanded.
+    pub expanded: u64,
+    /// Those of the latest rounds, from [`Self::first_round`] on.
+    pub marks: VecDeque<Mark>,
+    pub first_round: u64,
+    /// The codec is tidied at most once.
+    pub may_tidy: bool,
+    crew: Crew<'a>,
+    lanes: Vec<Lane>,
+    /// By lane and rank.
+    routed: Vec<Vec<Parcel>>,
+    level_end: u64,
+    transitions: u64,
+    deadlocks: u64,
+    words_per_state: u64,
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(cluster: &'a Cluster, system: &'a dyn System, records: bool, limits: &Limits) -> Result<Self, Stop> {
+        let (initial, mut codec) = (system.initial(), Codec::new(system.initial()));
+        let bits = scout(system, &initial);
+        // Two builds of one version may still lay out states differently.
+        let layouts = cluster.gather(&digest((&initial, &bits)), limits)?;
+        if let Some(rank) = layouts.iter().position(|&layout| layout != layouts[0]) {
+            return Err(Stop::Cluster(format!("rank {rank} and rank 0 build different states from the model")));
+        }
+        codec.learn(&bits);
+        Self::with_codec(cluster, system, codec, records, limits)
+    }
+
+    pub fn with_codec(
+        cluster: &'a Cluster,
+        system: &'a dyn System,
+        codec: Codec,
+        records: bool,
+        limits: &Limits,
+    ) -> Result<Self, Stop> {
+        let mut share = Share::new(&codec, records, limits)?;
+        if cluster.rank() == 0 {
+            let initial = Parcel { words: vec![0; codec.key_words()], ..Parcel::default() };
+            share.insert(&[initial], codec.key_words(), limits)?;
+        }
+        Ok(Self {
+            cluster,
+            system,
+            codec,
+            level_end: share.queue.len(),
+            share,
+            recorder: records.then(|| Recorder::new(cluster.size())),
+            counts: Counts::default(),
+            expanded: 0,
+            marks: VecDeque::new(),
+            first_round: 0,
+            may_tidy: true,
+            crew: Crew::new(system),
+            lanes: Vec::new(),
+            routed: Vec::new(),
+            transitions: 0,
+            deadlocks: 0,
+            words_per_state: cluster.round_words as u64,
+        })
+    }
+
+    /// The queue must still hold the state.
+    pub fn state(&self, number: u64) -> State {
+        let mut state = Vec::new();
+        self.codec.unpack(self.share.queue.keys(number..number + 1), &mut state);
+        state.into()
+    }
+
+    pub fn round(&mut self, goal: Option<Goal<'_>>, limits: &Limits) -> Result<Progress, Stop> {
+        let _phase = limits.phase("exploring");
+        limits.check_states(self.counts.states)?;
+        let mark = Mark { expanded: self.expanded, stored: self.share.queue.len() };
+        self.marks.push_back(mark);
+        let (used, mut outbox) = (self.expand(goal)?, self.cluster.outbox());
+        let mut news = None;
+        for (lane, parcels) in self.lanes[..used].iter().zip(&self.routed) {
+            let first_edge = self
+                .recorder
+                .as_mut()
+                .map_or(Ok(0), |recorder| recorder.add_rows(lane.labels.iter().copied(), &lane.ends))?;
+            for (parcel, part) in outbox.parcels.iter_mut().zip(parcels) {
+                parcel.words.extend_from_slice(&part.words);
+                parcel.numbers.extend(part.numbers.iter().map(|tag| tag + first_edge));
+            }
+            self.expanded = lane.next;
+            self.transitions += lane.transitions;
+            self.deadlocks += lane.deadlocks;
+            news = lane.pause.map(|pause| match pause {
+                Pause::NewBits => News::Bits(lane.changed.clone()),
+                Pause::Goal => News::Goal(self.sighting(lane.next)),
+                Pause::Halt(_) => News::Halt(self.sighting(lane.next)),
+            });
+        }
+        let words = self.lanes[..used].iter().map(|lane| lane.keys.len() as u64).sum::<u64>();
+        if self.expanded > mark.expanded {
+            self.words_per_state = words.div_ceil(self.expanded - mark.expanded).max(1);
+        }
+        let status = Status {
+            counts: [mark.stored, self.transitions, self.deadlocks],
+            in_level: self.expanded < self.level_end,
+            idle: self.expanded == mark.stored && words == 0,
+            news,
+        };
+        let (statuses, parcels) = self.cluster.exchange(&status, outbox, limits)?;
+        self.share.queue.note_parent(mark.expanded);
+        self.share.insert(&parcels, self.codec.key_words(), limits)?;
+        if let Some(recorder) = &mut self.recorder {
+            self.share.for_each_arrival(|rank, at, state| recorder.add_arrival(rank, parcels[rank].numbers[at], state));
+        }
+        self.conclude(statuses, limits)
+    }
+
+    /// Fills lanes from the queue, and returns how many count: those up to the first that has paused.
+    fn expand(&mut self, goal: Option<Goal<'_>>) -> Result<usize, Stop> {
+        let (threads, waiting) = (rayon::current_num_threads(), self.level_end - self.expanded);
+        let lane_words = self.cluster.round_words.div_ceil(LANES_PER_THREAD) as u64;
+        let states_each = (lane_words / self.words_per_state).max(1);
+        let count = (waiting.div_ceil(states_each) as usize).min(threads * LANES_PER_THREAD);
+        self.lanes.resize_with(self.lanes.len().max(count), Lane::default);
+        self.routed.resize_with(self.lanes.len(), || vec![Parcel::default(); self.cluster.size()]);
+        let (lanes, parallel) = (&mut self.lanes[..count], threads > 1 && count > 1);
+        for (start, lane) in (self.expanded..).step_by(states_each as usize).zip(&mut *lanes) {
+            lane.assign(start..self.level_end.min(start + states_each), 1);
+        }
+        self.crew.expand(lanes, parallel, &self.share.queue, &self.codec, goal);
+        let used = lanes.iter().position(|lane| lane.pause.is_some()).map_or(count, |paused| paused + 1);
+        let (key_words, records) = (self.codec.key_words(), self.recorder.is_some());
+        each(&mut Vec::from_iter(lanes[..used].iter().zip(&mut self.routed)), parallel, |(lane, parcels)| {
+            parcels.iter_mut().for_each(Parcel::clear);
+            match key_words {
+                1 => route(lane, 1, records, parcels),
+                2 => route(lane, 2, records, parcels),
+                _ => route(lane, key_words, records, parcels),
+            }
+            Ok(())
+        })?;
+        Ok(used)
+    }
+
+    /// Draws from the ranks' statuses the conclusions that every rank draws.
+    fn conclude(&mut self, statuses: Vec<Status>, limits: &Limits) -> Result<Progress, Stop> {
+        let [states, transitions, deadlocks] = [0, 1, 2].map(|at| statuses.iter().map(|each| each.counts[at]).sum());
+        self.counts = Counts { states, transitions, deadlocks };
+        if statuses.iter().all(|status| status.idle) {
+            return Ok(Progress::Done);
+        }
+        if statuses.iter().all(|status| !status.in_level) {
+            self.level_end = self.share.queue.len();
+        }
+        let (mut progress, mut old) = (Progress::Going, None);
+        for news in statuses.into_iter().filter_map(|status| status.news) {
+            match (news, &progress) {
+                (News::Bits(bits), _) => {
+                    old.get_or_insert_with(|| self.codec.clone());
+                    self.codec.learn(&bits);
+                }
+                (News::Halt(at), Progress::Going | Progress::Goal(_)) => progress = Progress::Halt(at),
+                (News::Goal(at), Progress::Going) => progress = Progress::Goal(at),
+                _ => {}
+            }
+        }
+        // Another layout gives the states other owners. That is rare or early, so the search just starts again.
+        let tidies = states >= self.cluster.round_words as u64 / 2 && std::mem::take(&mut self.may_tidy);
+        if !self.share.can_widen(&self.codec) || tidies && self.codec.spare_segments() > 0 {
+            let fresh =
+                Self::with_codec(self.cluster, self.system, self.codec.tidied(), self.recorder.is_some(), limits)?;
+            *self = Self { may_tidy: self.may_tidy, ..fresh };
+            return Ok(Progress::Going);
+        }
+        old.map_or(Ok(()), |old| self.share.widen(&old, &self.codec, limits))?;
+        Ok(progress)
+    }
+}
+
+/// Sorts the lane's successors by their owners. A key that it has twice is sent once, unless each edge is recorded.
+#[inline(always)]
+fn route(lane: &Lane, key_words: usize, records: bool, parcels: &mut [Parcel]) {
+    let mut send = |position: u32, tag: Option<u32>| {
+        let key = &lane.keys[position as usize * key_words..][..key_words];
+        let parcel = &mut parcels[rank_of(key, parcels.len())];
+        parcel.words.extend_from_slice(key);
+        parcel.numbers.extend(tag);
+    };
+    if records {
+        (0..).zip(&lane.labels).for_each(|(position, &label)| send(position, Some(edge_tag(position, label))));
+    } else {
+        lane.probes[0].iter().for_each(|probe| send(probe.position, None));
+    }
+}

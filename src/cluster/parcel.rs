@@ -1,0 +1,69 @@
+//! What one rank sends to another in a round.
+
+use bytemuck::Pod;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// Two arrays, to which each kind of round gives its own meaning.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Parcel {
+    #[serde(serialize_with = "as_bytes", deserialize_with = "from_bytes")]
+    pub words: Vec<u64>,
+    #[serde(serialize_with = "as_bytes", deserialize_with = "from_bytes")]
+    pub numbers: Vec<u32>,
+}
+
+fn as_bytes<T: Pod, S: Serializer>(items: &[T], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(bytemuck::cast_slice(items))
+}
+
+fn from_bytes<'de, T: Pod, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    let bytes = <&[u8]>::deserialize(deserializer)?;
+    Ok(bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect())
+}
+
+impl Parcel {
+    pub fn clear(&mut self) {
+        self.words.clear();
+        self.numbers.clear();
+    }
+
+    /// Appends a number with some words, for [`Self::records`].
+    pub fn push_record(&mut self, number: u32, words: &[u64]) {
+        self.numbers.extend([number, words.len() as u32]);
+        self.words.extend_from_slice(words);
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = (u32, &[u64])> {
+        let mut rest = &self.words[..];
+        let heads = self.numbers.as_chunks().0.iter();
+        heads.map(move |&[number, length]| (number, rest.split_off(..length as usize).expect("a record is whole")))
+    }
+}
+
+/// One parcel for each rank, which knows about how much they hold.
+pub struct Outbox {
+    pub parcels: Vec<Parcel>,
+    /// How many words may still be added.
+    room: isize,
+}
+
+impl Outbox {
+    pub fn new(ranks: usize, words: usize) -> Self {
+        Self { parcels: vec![Parcel::default(); ranks], room: words as isize }
+    }
+
+    /// The parcel for `rank`, to which the caller adds about `words` words.
+    #[inline]
+    pub fn to(&mut self, rank: usize, words: usize) -> &mut Parcel {
+        self.room -= words as isize;
+        &mut self.parcels[rank]
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.room <= 0
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.parcels.iter().all(|parcel| parcel.words.is_empty() && parcel.numbers.is_empty())
+    }
+}
