@@ -10,7 +10,9 @@ use rustc_hash::FxHashSet;
 use super::graphs::{Arrays, OnDemand};
 use super::{Checked, Finding, Visited, Wanted, limit_of};
 use crate::explore::Search;
-use crate::lts::{Batch, Edge, Halt, LabelId, LabelTable, Labels, Path, State, StateId, Stepper, System};
+use crate::lts::{
+    Batch, Edge, Halt, LabelId, LabelTable, Labels, Mask, PartStepper, Path, Share, State, StateId, Stepper, System,
+};
 use crate::{Limits, Result, Stop};
 
 /// The monitor's word after a step by which the seeker wins.
@@ -170,8 +172,11 @@ impl System for Product<'_> {
     }
 
     fn stepper(&self) -> Box<dyn Stepper + '_> {
-        let rows = Default::default();
-        Box::new(Watcher { product: self, inner: self.system.stepper(), word: self.system.width(), rows })
+        Box::new(Watcher::new(self, self.system.stepper()))
+    }
+
+    fn part_stepper(&self) -> Option<Box<dyn PartStepper + '_>> {
+        Some(Box::new(Watcher::new(self, self.system.part_stepper()?)))
     }
 
     fn labels(&self) -> &LabelTable {
@@ -186,9 +191,9 @@ struct Row {
     reactions: Vec<Option<Reaction>>,
 }
 
-struct Watcher<'a, 'p> {
+struct Watcher<'a, 'p, I> {
     product: &'a Product<'p>,
-    inner: Box<dyn Stepper + 'a>,
+    inner: I,
     /// The index of the monitor's word.
     word: usize,
     rows: [Row; mucalc::MONITOR_STATES],
@@ -210,14 +215,16 @@ impl Row {
     }
 }
 
-impl Stepper for Watcher<'_, '_> {
-    fn successors(&mut self, state: &[u64], out: &mut Batch) -> Result<(), Halt> {
-        let (product, own, start) = (self.product, state[self.word] as u8, out.len());
-        let Some(row) = self.rows.get_mut(usize::from(own)) else {
-            product.add_goal(state);
-            return Ok(());
-        };
-        self.inner.successors(state, out)?;
+impl<'a, 'p, I> Watcher<'a, 'p, I> {
+    fn new(product: &'a Product<'p>, inner: I) -> Self {
+        Self { product, inner, word: product.system.width(), rows: Default::default() }
+    }
+
+    /// Moves the monitor along each successor from `start` on, and drops those after which it has nothing to watch.
+    /// Returns whether one of them makes their source a goal, and whether they meet all that the monitor demands.
+    #[inline(always)]
+    fn follow(&mut self, own: u8, out: &mut Batch, start: usize) -> Result<(bool, bool), Halt> {
+        let (product, row) = (self.product, &mut self.rows[usize::from(own)]);
         let mut unmet = *row.demands.get_or_insert_with(|| lock(&product.monitor).0.demands(own));
         let (mut kept, mut is_goal) = (start, false);
         for at in start..out.len() {
@@ -240,11 +247,37 @@ impl Stepper for Watcher<'_, '_> {
             }
             kept += 1;
         }
-        if is_goal || unmet != 0 {
-            product.add_goal(state);
-            kept = start;
-        }
         out.truncate(kept);
+        Ok((is_goal, unmet == 0))
+    }
+}
+
+impl Stepper for Watcher<'_, '_, Box<dyn Stepper + '_>> {
+    fn successors(&mut self, state: &[u64], out: &mut Batch) -> Result<(), Halt> {
+        let start = out.len();
+        if state[self.word] != FOUND {
+            self.inner.successors(state, out)?;
+            if let (false, true) = self.follow(state[self.word] as u8, out, start)? {
+                return Ok(());
+            }
+        }
+        self.product.add_goal(state);
+        out.truncate(start);
         Ok(())
+    }
+}
+
+/// A goal is never covered, so the stepper sees each one.
+impl PartStepper for Watcher<'_, '_, Box<dyn PartStepper + '_>> {
+    fn selectors(&self) -> Vec<Vec<Mask>> {
+        self.inner.selectors()
+    }
+
+    fn step_part(&mut self, state: &[u64], part: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Share> {
+        let (own, start) = (Some(state[self.word]).filter(|&own| own != FOUND)?, out.len());
+        let share = self.inner.step_part(state, part, out, footprint)?;
+        footprint[self.word] = !0;
+        let (is_goal, meets_demands) = self.follow(own as u8, out, start).ok()?;
+        (!is_goal).then_some(Share { vouches: share.vouches && meets_demands, ..share })
     }
 }

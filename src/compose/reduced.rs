@@ -6,7 +6,7 @@ use super::lift::{self, Ending};
 use super::pool::{ComponentId, Pool};
 use super::view::View;
 use crate::components::Parts;
-use crate::lts::{Batch, Halt, LabelId, LabelTable, Path, State, Stepper, System};
+use crate::lts::{Batch, Halt, LabelId, LabelTable, PartStepper, Path, State, Stepper, System};
 use crate::network::{Product, Vectors};
 use crate::{Error, Limits, Result, Stop};
 
@@ -111,6 +111,10 @@ impl System for Reduced<'_> {
             Some(fault) => Box::new(Halting { product: &self.product, fault }),
             None => self.product.stepper(),
         }
+    }
+
+    fn part_stepper(&self) -> Option<Box<dyn PartStepper + '_>> {
+        self.fault.is_none().then(|| self.product.part_stepper())?
     }
 
     fn labels(&self) -> &LabelTable {

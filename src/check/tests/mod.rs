@@ -177,3 +177,18 @@ fn a_lasso_refutes_inevitability_by_itself() {
         }
     }
 }
+
+#[test]
+fn the_memo_gives_the_steps_of_a_network_beside_its_monitor() {
+    let (mut tally, mut monitored) = (explore::memo::tests::Tally::default(), 0);
+    for mut rng in seeds(600) {
+        let model = crate::compose::tests::networks::model(&mut rng);
+        let formula = if rng.bool() { any_formula(&mut rng).to_string() } else { "[true*] <true> true".to_owned() };
+        let (system, property) = (model.system(), parse(formula));
+        if let Some(product) = super::monitored::Product::new(&*system, &property, Wanted::default()) {
+            explore::memo::tests::compare(&product, &mut tally);
+            monitored += 1;
+        }
+    }
+    assert!(monitored > 300 && tally.recalled > tally.states / 2, "{monitored} {tally:?}");
+}

@@ -31,7 +31,7 @@ pub fn compare(system: &dyn System, tally: &mut Tally) {
     for id in 0..lazy.state_count() as u32 {
         codec.learn(&Vec::from_iter(lazy.state(id).iter().zip(&initial).map(|(word, initial)| word ^ initial)));
     }
-    fastrand::Rng::with_seed(0).shuffle(&mut states);
+    fastrand::Rng::with_seed(tally.states as u64).shuffle(&mut states);
     let pack = |words: &[u64]| {
         let mut keys = Vec::new();
         assert!(codec.pack(words, &mut keys, &mut vec![0; system.width()]));
@@ -84,7 +84,7 @@ fn random_networks_have_the_successors_that_the_stepper_gives() {
 }
 
 #[test]
-fn what_decides_a_rendezvous_is_in_the_footprint() {
+fn what_other_processes_decide_is_in_the_footprint() {
     let counter = "active proctype counter() { byte n; do :: n = (n + 1) % 3 od }";
     for text in [
         // The receiver is not always there, listens on a channel that varies, or has a test.
@@ -96,12 +96,21 @@ fn what_decides_a_rendezvous_is_in_the_footprint() {
         "chan c[2] = [0] of { bit }, d = [0] of { bit }; byte i;
          active proctype s() { do :: atomic { i = 2; if :: d ! 1 :: else fi; i = 0 } od }
          active proctype r() { do :: skip; skip; if :: c[i] ? 1 :: skip fi od }",
+        // The same, where an escape comes before the send.
+        "chan c[2] = [0] of { bit }, d = [0] of { bit }; byte i;
+         active proctype s() { do :: atomic { i = 2; { d ! 1 } unless { i == 2 }; i = 0 } od }
+         active proctype r() { do :: skip; skip; if :: c[i] ? 1 :: skip fi od }",
         // A slot holds a listener in some states, and a deaf process in others.
-        "chan c = [0] of { bit }; proctype deaf() { skip } proctype keen() { c ? 1 }
+        "chan c = [0] of { bit }; proctype deaf() { do :: skip od } proctype keen() { do :: c ? 1 od }
          active proctype s() { do :: c ! 1 :: else od } init { if :: run deaf() :: run keen() fi }",
+        // A subscript fails where no one sends.
+        "chan c[2] = [0] of { bit }; active proctype r() { byte i; do :: i = (i + 1) % 3 :: c[i] ? 1 od }",
+        // Whether two processes are independent follows from a parameter.
+        "bit cell[2]; proctype p(bit own) { do :: cell[own] = !cell[own]; cell[own] < 2; cell[own] < 3 od }
+         init { atomic { run p(0); if :: run p(0) :: run p(1) fi } }",
     ] {
         let mut tally = Tally::default();
-        compare_model(&format!("{counter} {text}"), &mut tally);
+        (0..6).for_each(|_| compare_model(&format!("{counter} {text}"), &mut tally));
         assert!(tally.recalled > 0, "{text}");
     }
 }
