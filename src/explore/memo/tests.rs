@@ -107,7 +107,7 @@ fn what_other_processes_decide_is_in_the_footprint() {
         "chan c[2] = [0] of { bit }; active proctype r() { byte i; do :: i = (i + 1) % 3 :: c[i] ? 1 od }",
         // Whether two processes are independent follows from a parameter.
         "bit cell[2]; proctype p(bit own) { do :: cell[own] = !cell[own]; cell[own] < 2; cell[own] < 3 od }
-         init { atomic { run p(0); if :: run p(0) :: run p(1) fi } }",
+         init { atomic { run p(0); if :: run p(1) :: run p(0) :: run p(1) :: run p(1) fi } }",
     ] {
         let mut tally = Tally::default();
         (0..6).for_each(|_| compare_model(&format!("{counter} {text}"), &mut tally));
