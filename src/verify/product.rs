@@ -46,14 +46,23 @@ impl<'a> Product<'a> {
         Ok(Self { watched, system, reduced, checked, initial, fair, labels: LabelTable::default() })
     }
 
-    pub fn lockstep(&self) -> Lockstep<'_> {
-        let mut machine = self.system.machine();
+    pub fn lockstep(&self) -> Lockstep<'_, dyn Stepper + '_> {
+        let watcher = Watcher::new(self.watched, &self.checked);
+        self.lockstep_of(self.system.machine(), self.reduced.map(System::stepper), watcher)
+    }
+
+    fn lockstep_of<'s, R: ?Sized>(
+        &'s self,
+        mut machine: Box<Machine<'s>>,
+        reduced: Option<Box<R>>,
+        watcher: Watcher<'s>,
+    ) -> Lockstep<'s, R> {
         machine.trails = self.fair.then(Trails::default);
         Lockstep {
             product: self,
             machine,
-            reduced: self.reduced.map(System::stepper),
-            watcher: Watcher::new(self.watched, &self.checked),
+            reduced,
+            watcher,
             reads: Batch::new(self.width()),
             steps: Vec::new(),
             halted: Halted::System,
@@ -75,9 +84,9 @@ impl System for Product<'_> {
     }
 
     fn part_stepper(&self) -> Option<Box<dyn PartStepper + '_>> {
-        let watcher = (!self.fair).then(|| Watcher::touching(self.watched, &self.checked))??;
-        let system = self.reduced.map_or_else(|| self.system.part_stepper(), System::part_stepper)?;
-        Some(Box::new(PartsInLockstep { lockstep: Lockstep { watcher, ..self.lockstep() }, system }))
+        let (watcher, machine) = (Watcher::touching(self.watched, &self.checked)?, self.system.touching_machine()?);
+        let reduced = self.reduced.map_or(Some(None), |reduced| reduced.part_stepper().map(Some))?;
+        Some(Box::new(self.lockstep_of(machine, reduced, watcher)))
     }
 
     /// Tags have no text.
@@ -86,10 +95,11 @@ impl System for Product<'_> {
     }
 }
 
-pub struct Lockstep<'a> {
+/// `R` is a [`Stepper`] or a [`PartStepper`], and then so is this.
+pub struct Lockstep<'a, R: ?Sized> {
     product: &'a Product<'a>,
     machine: Box<Machine<'a>>,
-    reduced: Option<Box<dyn Stepper + 'a>>,
+    reduced: Option<Box<R>>,
     pub watcher: Watcher<'a>,
     reads: Batch,
     /// The steps of the system from the last state: each a choice, and who moves in it. A step of more than
@@ -99,7 +109,7 @@ pub struct Lockstep<'a> {
     pub halted: Halted,
 }
 
-impl Lockstep<'_> {
+impl<R: ?Sized> Lockstep<'_, R> {
     /// The system's choice behind successor number `index` of the last state.
     pub fn choice(&self, index: usize) -> usize {
         self.steps[index / self.reads.len()].0
@@ -139,21 +149,20 @@ impl Lockstep<'_> {
         let Some(trails) = &self.machine.trails else {
             return self.steps.extend((0..count).map(|choice| (choice, Tag::default())));
         };
-        let mut others = Vec::new();
         for choice in 0..count {
             let mut pids = trails.moves(choice).iter().flat_map(|each| each.parts()).map(|part| part.pid());
-            let starter = pids.next().expect("a step has a move");
-            let partner = pids.find(|&pid| pid != starter).unwrap_or(starter);
-            self.steps.push((choice, Tag::moved_by(starter, partner)));
-            others.extend(pids.filter(|&pid| pid != starter && pid != partner).map(|pid| (choice, starter, pid)));
+            let (starter, first) = (pids.next().expect("a step has a move"), self.steps.len());
+            for step in pids.filter(|&pid| pid != starter).map(|partner| (choice, Tag::moved_by(starter, partner))) {
+                if !self.steps[first..].contains(&step) {
+                    self.steps.push(step);
+                }
+            }
+            self.steps.extend((self.steps.len() == first).then(|| (choice, Tag::moved_by(starter, starter))));
         }
-        others.sort_unstable();
-        others.dedup();
-        self.steps.extend(others.into_iter().map(|(choice, starter, pid)| (choice, Tag::moved_by(starter, pid))));
     }
 }
 
-impl Stepper for Lockstep<'_> {
+impl Stepper for Lockstep<'_, dyn Stepper + '_> {
     fn successors(&mut self, state: &[u64], out: &mut Batch) -> Result<(), Halt> {
         let (state, first) = (&state[..self.reads.width()], out.len());
         self.halted = Halted::Watcher;
@@ -176,26 +185,23 @@ impl Stepper for Lockstep<'_> {
 }
 
 /// Each part of the system, with every move of the watcher.
-struct PartsInLockstep<'a> {
-    lockstep: Lockstep<'a>,
-    system: Box<dyn PartStepper + 'a>,
-}
-
-impl PartStepper for PartsInLockstep<'_> {
+impl PartStepper for Lockstep<'_, dyn PartStepper + '_> {
     fn selectors(&self) -> Vec<Vec<Mask>> {
-        self.system.selectors()
+        self.machine.selectors()
     }
 
     fn step_part(&mut self, state: &[u64], part: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Share> {
-        let (lockstep, first) = (&mut self.lockstep, out.len());
-        let state = &state[..lockstep.reads.width()];
-        let read = lockstep.watcher.read(state, &mut lockstep.reads);
-        lockstep.watcher.move_touched_to(footprint);
+        let (state, first) = (&state[..self.reads.width()], out.len());
+        let read = self.watcher.read(state, &mut self.reads);
+        self.watcher.move_touched_to(footprint);
         read.ok()?;
-        let share = self.system.step_part(state, part, out, footprint)?;
+        let share = match &mut self.reduced {
+            Some(reduced) => reduced.step_part(state, part, out, footprint)?,
+            None => self.machine.step_part(state, part, out, footprint)?,
+        };
         // A state in which the system is stuck repeats, unless the watcher is stuck too.
-        let vouches = lockstep.reads.is_empty() || (share.vouches && out.len() > first);
-        lockstep.combine(state, first, out);
+        let vouches = self.reads.is_empty() || (share.vouches && out.len() > first);
+        self.combine(state, first, out);
         Some(Share { vouches, ..share })
     }
 }

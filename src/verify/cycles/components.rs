@@ -1,17 +1,12 @@
 //! The strongly connected components, over the edges that loop, which hold a violation.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use rayon::prelude::*;
 
 use super::tag::Debts;
+use super::trim::trim;
 use super::{Graph, Tag};
 use crate::lts::{Edge, StateId};
 use crate::{Limits, Stop};
-
-/// A sweep shares out so many states at a time.
-const WAVE: usize = 1 << 15;
-const PIECE: usize = 1 << 11;
 
 const UNSEEN: u32 = 0;
 const HARMLESS: u32 = u32::MAX;
@@ -22,7 +17,7 @@ pub struct Components(Vec<u32>);
 impl Components {
     /// `None` if no component holds a violation.
     pub fn find(graph: &impl Graph, limits: &Limits) -> Result<Option<Self>, Stop> {
-        limits.reserve(5 * graph.state_count())?;
+        limits.reserve(9 * graph.state_count())?;
         let marks =
             trim(graph, limits)?.into_par_iter().map(|alive| if alive.into_inner() { UNSEEN } else { HARMLESS });
         let mut components = Self(marks.collect());
@@ -95,36 +90,5 @@ impl Components {
             debts.pay(inner(state), graph.edges(state));
             debts.are_paid()
         })
-    }
-}
-
-/// Drops, on all cores, states that lead to no cycle. Most edges of a breadth-first graph lead to higher
-/// numbers, so one sweep downwards drops most of them, and often all.
-fn trim(graph: &impl Graph, limits: &Limits) -> Result<Vec<AtomicBool>, Stop> {
-    let count = graph.state_count();
-    let alive: Vec<_> = (0..count).map(|_| AtomicBool::new(true)).collect();
-    let drop_if_dead = |&state: &usize| {
-        let goes_on = |edge: &Edge| Tag::of(edge).loops() && alive[edge.target as usize].load(Relaxed);
-        let dies = alive[state].load(Relaxed) && !graph.edges(state as StateId).iter().any(goes_on);
-        if dies {
-            alive[state].store(false, Relaxed);
-        }
-        dies
-    };
-    let mut left = count;
-    loop {
-        let mut dropped = 0;
-        for wave in (0..count).step_by(WAVE).rev() {
-            limits.check()?;
-            let end = count.min(wave + WAVE);
-            let pieces = (wave..end).into_par_iter().step_by(PIECE).rev();
-            dropped +=
-                pieces.map(|start| (start..end.min(start + PIECE)).rev().filter(drop_if_dead).count()).sum::<usize>();
-        }
-        left -= dropped;
-        // Another sweep must promise more than it costs.
-        if dropped.min(left) <= count / 32 {
-            return Ok(alive);
-        }
     }
 }

@@ -7,6 +7,7 @@ mod components;
 mod dive;
 mod lasso;
 mod tag;
+mod trim;
 
 use crate::explore::{Builder, Counts};
 use crate::lts::{Edge, Path, State, StateId, System};

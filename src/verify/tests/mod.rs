@@ -49,7 +49,7 @@ fn the_memo_gives_the_steps_of_a_system_beside_its_watcher() {
         let model = generated::load(&generated::program(seed, Constructs::ALL));
         let Source::Promela(promela) = model.source() else { unreachable!() };
         for (_, watched) in property::plan(&model, &Selection::All).unwrap().liveness {
-            memo::tests::compare(&Product::new(promela, None, &watched, false).unwrap(), &mut tally);
+            memo::tests::compare(&Product::new(promela, None, &watched, seed % 2 == 0).unwrap(), &mut tally);
             let reduction = Reduction::new(promela, watched.needs());
             let reduced = reduction.system(false, None);
             memo::tests::compare(
