@@ -82,8 +82,14 @@ impl Emitter<'_> {
             let mut matches = self.and(when, same);
             for (field, wanted) in receive.tests() {
                 let (wanted, sent) = (self.value(wanted, Some(matches)), self.register(Register::Message(field)));
-                let equal = self.code.ins().icmp(IntCC::Equal, wanted, sent);
-                matches = self.code.ins().band(matches, equal);
+                let mut passes = self.code.ins().icmp(IntCC::Equal, wanted, sent);
+                if field > 0 {
+                    // A field that was not sent passes, so that the move is made and fails on the number of fields.
+                    let fields = self.register(Register::Fields);
+                    let is_missing = self.is(IntCC::SignedLessThanOrEqual, fields, field as i32);
+                    passes = self.code.ins().bor(passes, is_missing);
+                }
+                matches = self.code.ins().band(matches, passes);
             }
             any = self.code.ins().bor(any, matches);
         }
@@ -107,6 +113,8 @@ impl Emitter<'_> {
         let values: Vec<_> = send.values.iter().map(|value| self.value(value, evaluated)).collect();
         self.only_if(Some(worthwhile), end, |this| {
             this.fill_message(&values);
+            let fields = this.int(values.len() as i32);
+            this.set_register(Register::Fields, fields);
             this.serve(Service::Offer, &[channel, end, tag])
         })
     }

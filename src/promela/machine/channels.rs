@@ -133,6 +133,7 @@ impl<'a> Machine<'a> {
         if open.channel.is_rendezvous() {
             self.truncate_message(open);
             self.registers.offered = id;
+            self.registers.fields = self.registers.fields.min(open.channel.fields.len() as i32);
             if self.footprint.is_some() {
                 self.touch_listeners(state, id);
             }
@@ -181,7 +182,7 @@ impl<'a> Machine<'a> {
             }
             open.set_length(state, length + 1);
         } else if self.paired {
-            self.registers.offered = id;
+            (self.registers.offered, self.registers.fields) = (id, given as i32);
         } else {
             return self.fail(Cause::RendezvousInDStep);
         }

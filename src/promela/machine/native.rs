@@ -21,6 +21,8 @@ pub struct Registers {
     pub timeout: i32,
     /// The rendezvous channel on which `message` is on offer, or 0.
     pub offered: i32,
+    /// How many fields of the message on offer are real. The rest of `message` is left over from other steps.
+    pub fields: i32,
     /// Which message of a buffer to take, from 1.
     pub position: i32,
     pub message: [i32; MAX_FIELDS],
@@ -31,7 +33,7 @@ pub struct Registers {
 impl Default for Registers {
     fn default() -> Self {
         let (message, tests) = ([0; MAX_FIELDS], [[0; 2]; MAX_FIELDS]);
-        Self { listening: 0, touched: 0, faulted: 0, timeout: 0, offered: 0, position: 0, message, tests }
+        Self { listening: 0, touched: 0, faulted: 0, timeout: 0, offered: 0, fields: 0, position: 0, message, tests }
     }
 }
 
@@ -42,6 +44,7 @@ pub enum Register {
     Faulted,
     Timeout,
     Offered,
+    Fields,
     Position,
     Message(usize),
     TestedField(usize),
@@ -61,6 +64,7 @@ impl Register {
             Self::Faulted => offset_of!(Registers, faulted),
             Self::Timeout => offset_of!(Registers, timeout),
             Self::Offered => offset_of!(Registers, offered),
+            Self::Fields => offset_of!(Registers, fields),
             Self::Position => offset_of!(Registers, position),
             Self::Message(field) => offset_of!(Registers, message) + nth(field, 4),
             Self::TestedField(test) => offset_of!(Registers, tests) + nth(test, 8),

@@ -1,6 +1,6 @@
 //! The birth and death of processes, and what they can ask about each other.
 
-use super::{Cause, Machine, OpenChannel};
+use super::{Cause, Machine, OpenChannel, Registers};
 use crate::lts::Halt;
 use crate::promela::Layout;
 use crate::promela::ir::*;
@@ -125,15 +125,15 @@ impl Machine<'_> {
                 * (self.code.widest_choice + 1).pow(if at.may_offer { 2 } else { 1 })
         ];
         let moves = std::mem::replace(&mut self.moves, scratch);
-        let saved = at
-            .may_offer
-            .then(|| (self.registers.message, self.registers.offered, self.registers.listening, self.listens.clone()));
+        let Registers { message, fields, offered, listening, .. } = &self.registers;
+        let saved = at.may_offer.then(|| (*message, *fields, *offered, *listening, self.listens.clone()));
         if at.may_offer {
             self.listen(state);
         }
         let enabled = self.list_moves(at.guards, state, at, pid as usize, 0) > 0;
         if let Some(saved) = saved {
-            (self.registers.message, self.registers.offered, self.registers.listening, self.listens) = saved;
+            let Registers { message, fields, offered, listening, .. } = &mut self.registers;
+            (*message, *fields, *offered, *listening, self.listens) = saved;
         }
         self.moves = moves;
         self.inquiries -= 1;

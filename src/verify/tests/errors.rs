@@ -43,6 +43,19 @@ fn run_time_errors_are_violations() {
             4,
         ),
         ("chan c = [1] of { bit, bit }; init { c!1 }", "has 2 fields, but this statement has 1", "c!1", 0),
+        // A rendezvous that tests a field which was not sent fails, whatever an earlier message had there.
+        (
+            "chan c = [0] of { bit }; active proctype P() { end: c!1 } init { end: c?1,7 }",
+            "has 1 field, but this statement has 2",
+            "c?1,7",
+            0,
+        ),
+        (
+            "chan c = [0] of { bit, byte }; active proctype P() { end: c!1 } init { end: c?1,7 }",
+            "has 2 fields, but this statement has 1",
+            "c!1",
+            0,
+        ),
         ("chan c = [0] of { bit }; active proctype P() { c!1 } init { bit x; c?<x> }", "cannot be left", "c?<x>", 0),
         ("proctype P() { false } init { do :: run P() od }", "too many processes", "run P()", 254),
         ("init { set_priority(3, 2) }", "there is no process 3", "set_priority(3, 2)", 0),
