@@ -36,6 +36,9 @@ pub struct Part<const WORDS: usize> {
 }
 
 impl<const WORDS: usize> Part<WORDS> {
+    /// What an answer takes just after the table has doubled.
+    pub const MAX_ANSWER_BYTES: usize = 2 * ENTRIES_PER_USED * size_of::<Entry<WORDS>>();
+
     /// Selects by as many of `fields` as there is room for.
     pub fn new(fields: &[Mask], codec: &Codec) -> Self {
         let bits = |mask: &[u64; WORDS]| mask.iter().map(|word| word.count_ones()).sum::<u32>();
@@ -76,6 +79,11 @@ impl<const WORDS: usize> Part<WORDS> {
     fn insert(&mut self, entry: Entry<WORDS>) {
         let place = place(&self.entries, &entry.seen);
         self.entries[place] = entry;
+    }
+
+    #[cfg(test)]
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.entries[..])
     }
 
     /// The masks stay.

@@ -12,6 +12,8 @@ const BLOCK_STATES: usize = 128;
 const RUN: usize = 4;
 /// Past so many entries and flips, everything is forgotten: a look-up would miss the caches.
 const MAX_SIZE: usize = 1 << 18;
+/// Or past so many bytes, which wide keys reach first.
+pub const MAX_BYTES: usize = 32 << 20;
 /// An answer has, from its low end: the number of its flips, its [`Share`], and where its flips start.
 const COUNT_MASK: u32 = u8::MAX as u32;
 const IS_ALONE: u32 = 1 << 8;
@@ -47,6 +49,12 @@ impl<const WORDS: usize> Flips<WORDS> {
         Self { bits: vec![[0; WORDS]; 1 + RUN], labels: vec![LabelId::TAU; 1 + RUN], answers: 0 }
     }
 
+    fn is_full(&self) -> bool {
+        let flip_bytes = size_of_val(&self.bits[..]) + size_of_val(&self.labels[..]);
+        self.answers + self.labels.len() > MAX_SIZE
+            || self.answers * Part::<WORDS>::MAX_ANSWER_BYTES + flip_bytes > MAX_BYTES
+    }
+
     fn add(&mut self, key: &[u64; WORDS], lesson: &Lesson, share: Share) -> Option<Answer> {
         let (start, count) = (self.labels.len() - RUN, u8::try_from(lesson.labels.len()).ok()?);
         let flags = u32::from(share.is_alone) * IS_ALONE + u32::from(share.vouches) * VOUCHES;
@@ -73,6 +81,11 @@ impl<const WORDS: usize> Steps<WORDS> {
             answers: vec![[0; BLOCK_STATES]; selectors.len()],
             fertile: vec![(0, 0); BLOCK_STATES * selectors.len()],
         }
+    }
+
+    #[cfg(test)]
+    pub fn table_bytes(&self) -> usize {
+        self.parts.iter().map(Part::bytes).sum()
     }
 
     /// Fills in the answers for a first part of `keys`, and returns how long that is.
@@ -133,7 +146,7 @@ impl<const WORDS: usize> Steps<WORDS> {
 
 impl<const WORDS: usize> Recall for Steps<WORDS> {
     fn expand(&mut self, keys: &[u64], codec: &Codec, teacher: &mut Teacher<'_>, lane: &mut Lane) -> usize {
-        if self.flips.answers + self.flips.labels.len() > MAX_SIZE {
+        if self.flips.is_full() {
             self.parts.iter_mut().for_each(Part::forget);
             self.flips = Flips::new();
         }

@@ -126,3 +126,37 @@ fn processes_that_share_little_are_stepped_seldom() {
     assert_eq!((tally.states, tally.recalled), (2401, 2401));
     assert!(tally.lessons <= 4 * 49, "{tally:?}");
 }
+
+/// One part that reads the whole state, and has a successor where its first word is a multiple of 16.
+struct Nosy;
+
+impl PartStepper for Nosy {
+    fn selectors(&self) -> Vec<Vec<Mask>> {
+        vec![Vec::new()]
+    }
+
+    fn step_part(&mut self, state: &[u64], _: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Share> {
+        footprint.fill(!0);
+        if state[0].is_multiple_of(16) {
+            out.push(LabelId::TAU, state)[3] = state[0];
+        }
+        Some(Share::PLAIN)
+    }
+}
+
+#[test]
+fn wide_keys_are_forgotten_within_the_bound_on_memory() {
+    let mut codec = Codec::new([0; 4].into());
+    codec.learn(&[!0; 4]);
+    let (mut memo, mut lane) = (Memo::new(Box::new(Nosy), 4), Lane::default());
+    let mut steps = Steps::<4>::new(&memo.selectors, &codec);
+    // The first states come again after they were forgotten.
+    let numbers = (0..140_000).chain(0..100);
+    let keys: Vec<_> = numbers.clone().flat_map(|number| [number, 0, 0, 0]).collect();
+    while 4 * lane.ends.len() < keys.len() {
+        assert!(steps.expand(&keys[4 * lane.ends.len()..], &codec, &mut memo.teacher, &mut lane) > 0);
+        assert!(steps.table_bytes() <= steps::MAX_BYTES);
+    }
+    assert_eq!(memo.teacher.lessons, 140_100);
+    assert!(lane.keys.into_iter().eq(numbers.step_by(16).flat_map(|number| [number, 0, 0, number])));
+}
