@@ -150,7 +150,7 @@ impl<'a> Engine<'a> {
         limits.check_states(self.counts.states)?;
         let mark = Mark { expanded: self.expanded, stored: self.share.queue.len() };
         self.marks.push_back(mark);
-        let (used, mut outbox) = (self.expand(goal)?, self.cluster.outbox());
+        let (used, mut outbox) = (self.expand(goal, limits)?, self.cluster.outbox());
         let mut news = None;
         for (lane, parcels) in self.lanes[..used].iter().zip(&self.routed) {
             let first_edge = self
@@ -190,7 +190,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Fills lanes from the queue, and returns how many count: those up to the first that has paused.
-    fn expand(&mut self, goal: Option<Goal<'_>>) -> Result<usize, Stop> {
+    fn expand(&mut self, goal: Option<Goal<'_>>, limits: &Limits) -> Result<usize, Stop> {
         let (threads, waiting) = (rayon::current_num_threads(), self.level_end - self.expanded);
         let lane_words = self.cluster.round_words.div_ceil(LANES_PER_THREAD) as u64;
         let states_each = (lane_words / self.words_per_state).max(1);
@@ -201,7 +201,7 @@ impl<'a> Engine<'a> {
         for (start, lane) in (self.expanded..).step_by(states_each as usize).zip(&mut *lanes) {
             lane.assign(start..self.level_end.min(start + states_each), 1);
         }
-        self.crew.expand(lanes, parallel, &self.share.queue, &self.codec, goal);
+        self.crew.expand(lanes, parallel, &self.share.queue, &self.codec, goal, limits);
         let used = lanes.iter().position(|lane| lane.pause.is_some()).map_or(count, |paused| paused + 1);
         let (key_words, records) = (self.codec.key_words(), self.recorder.is_some());
         each(&mut Vec::from_iter(lanes[..used].iter().zip(&mut self.routed)), parallel, |(lane, parcels)| {

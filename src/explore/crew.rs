@@ -9,6 +9,7 @@ use super::lane::{Lane, Pause, Router};
 use super::memo::Memo;
 use super::queue::Queue;
 use super::store::Codec;
+use crate::Limits;
 use crate::lts::{Batch, Stepper, System};
 
 /// Successors are packed when they fill this many words, while they are still in the first cache.
@@ -30,7 +31,15 @@ impl<'a> Crew<'a> {
     }
 
     /// Goes on with each lane until its range is done or its [`Lane::pause`] is set.
-    pub fn expand(&mut self, lanes: &mut [Lane], parallel: bool, queue: &Queue, codec: &Codec, goal: Option<Goal<'_>>) {
+    pub fn expand(
+        &mut self,
+        lanes: &mut [Lane],
+        parallel: bool,
+        queue: &Queue,
+        codec: &Codec,
+        goal: Option<Goal<'_>>,
+        limits: &Limits,
+    ) {
         if self.has_parts.is_none() && queue.len() >= MIN_MEMO_STATES {
             // What the part steppers share is prepared here, once.
             self.has_parts = Some(self.system.part_stepper().is_some());
@@ -39,7 +48,7 @@ impl<'a> Crew<'a> {
             let mut worker = self.workers[thread % self.workers.len()].lock().unwrap_or_else(PoisonError::into_inner);
             let worker = worker.get_or_insert_with(|| Worker::new(self.system));
             if self.has_parts == Some(true) && worker.memo.is_none() {
-                worker.memo = self.system.part_stepper().map(|stepper| Memo::new(stepper, codec.state_words()));
+                worker.memo = self.system.part_stepper().map(|stepper| Memo::new(stepper, codec.state_words(), limits));
             }
             worker.expand(lane, queue, codec, goal);
         };

@@ -22,7 +22,7 @@ const LANES_PER_THREAD: usize = 6;
 const MIN_PARALLEL_WORDS: u64 = 1 << 10;
 /// Until this many states, one shard holds them all, and no one scouts ahead.
 const MIN_SHARDED_STATES: u64 = 1 << 11;
-/// Building the store anew doubles its memory for a moment, so a larger one is not tidied.
+/// Building the store anew costs time and memory, so a larger one is not tidied.
 const MAX_TIDIED_STATES: u64 = 1 << 19;
 
 /// A shard, and what it found in the last round.
@@ -106,7 +106,7 @@ impl<'a> Engine<'a> {
         let parallel = self.assign_lanes();
         let pause = loop {
             let lanes = &mut self.lanes[..self.active_lanes];
-            self.crew.expand(lanes, parallel, &self.queue, &self.codec, goal);
+            self.crew.expand(lanes, parallel, &self.queue, &self.codec, goal, limits);
             match lanes.iter().enumerate().find_map(|(index, lane)| Some((index, lane.pause?))) {
                 Some((_, Pause::NewBits)) => self.learn_new_bits(limits)?,
                 Some((index, pause)) => {

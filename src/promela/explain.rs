@@ -109,15 +109,15 @@ impl Program {
 }
 
 impl PromelaSystem<'_> {
-    /// A machine that prints, and records how each successor came about.
-    pub fn narrator(&self, mode: Mode) -> Box<Machine<'_>> {
+    /// A machine that prints, and records how the successor `choice`, or a fault, came about.
+    fn narrator(&self, mode: Mode, choice: Option<usize>) -> Box<Machine<'_>> {
         let mut machine = Machine::new(self.model, self.model.code(super::jit::Flavour::Narrating), &self.layout, mode);
-        machine.trails = Some(Trails::default());
+        machine.trails = Some(Trails::of(choice));
         machine
     }
 
     fn fault(&self, state: &[u64], assertions: bool) -> Option<Failure> {
-        let mut machine = self.narrator(Mode { assertions, ..Mode::default() });
+        let mut machine = self.narrator(Mode { assertions, ..Mode::default() }, None);
         let halt = machine.successors(state, &mut Batch::new(self.width())).err();
         halt.filter(|&halt| halt == Halt::Fault).and_then(|_| self.program().describe_failure(&machine))
     }
@@ -235,7 +235,7 @@ fn names(statement: &str, name: &str) -> bool {
 
 impl Explain for PromelaSystem<'_> {
     fn step(&self, state: &[u64], choice: usize) -> Step {
-        let (mut machine, mut batch) = (self.narrator(Mode::default()), Batch::new(self.width()));
+        let (mut machine, mut batch) = (self.narrator(Mode::default(), Some(choice)), Batch::new(self.width()));
         machine.successors(state, &mut batch).expect("a state with successors does not halt");
         let trails = machine.trails.as_ref().expect("a narrator records");
         let actions = self.program().describe_all(trails.moves(choice));

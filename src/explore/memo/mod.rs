@@ -10,11 +10,15 @@ pub mod tests;
 
 use super::lane::Lane;
 use super::store::Codec;
+use crate::Limits;
 use crate::lts::{Batch, LabelId, Mask, PartStepper, Share};
 use steps::{Recall, Steps};
 
 /// More parts than this take longer to look up than to step.
 const MAX_PARTS: usize = 256;
+const MAX_BYTES: usize = 32 << 20;
+/// The memos of all threads take at most one part in so many of the memory allowed.
+const MEMORY_SHARE: usize = 16;
 /// Credit is counted so that a state that is stepped in the plain way earns 1.
 const RECALLED_CREDIT: i64 = 16;
 const MISS_COST: i64 = 3 * RECALLED_CREDIT;
@@ -29,15 +33,18 @@ pub struct Memo<'a> {
     /// For the keys of this edition of the codec, unless they are too wide.
     steps: Option<Box<dyn Recall>>,
     edition: Option<u64>,
+    max_bytes: usize,
     credit: i64,
 }
 
 impl<'a> Memo<'a> {
-    pub fn new(stepper: Box<dyn PartStepper + 'a>, width: usize) -> Self {
+    pub fn new(stepper: Box<dyn PartStepper + 'a>, width: usize, limits: &Limits) -> Self {
+        let share = |max: usize| max / MEMORY_SHARE / rayon::current_num_threads();
+        let max_bytes = limits.max_memory().map_or(MAX_BYTES, share).min(MAX_BYTES);
         let (state, footprint, lesson) = Default::default();
         let selectors = stepper.selectors();
         let teacher = Teacher { stepper, state, batch: Batch::new(width), footprint, lesson, lessons: 0 };
-        Self { teacher, selectors, steps: None, edition: None, credit: FIRST_CREDIT }
+        Self { teacher, selectors, steps: None, edition: None, max_bytes, credit: FIRST_CREDIT }
     }
 
     /// Notes that so many states were stepped while it slept.
@@ -52,7 +59,7 @@ impl<'a> Memo<'a> {
             return None;
         }
         if self.edition.replace(codec.edition()) != Some(codec.edition()) {
-            self.steps = steps_for(&self.selectors, codec);
+            self.steps = steps_for(&self.selectors, codec, self.max_bytes);
         }
         let expanded = self.steps.as_mut()?.expand(keys, codec, &mut self.teacher, lane);
         let misses = std::mem::take(&mut self.teacher.lessons) + i64::from(expanded == 0);
@@ -64,13 +71,13 @@ impl<'a> Memo<'a> {
     }
 }
 
-fn steps_for(selectors: &[Vec<Mask>], codec: &Codec) -> Option<Box<dyn Recall>> {
+fn steps_for(selectors: &[Vec<Mask>], codec: &Codec, max_bytes: usize) -> Option<Box<dyn Recall>> {
     Some(match codec.key_words() {
         _ if selectors.len() > MAX_PARTS => return None,
-        1 => Box::new(Steps::<1>::new(selectors, codec)),
-        2 => Box::new(Steps::<2>::new(selectors, codec)),
-        3 => Box::new(Steps::<3>::new(selectors, codec)),
-        4 => Box::new(Steps::<4>::new(selectors, codec)),
+        1 => Box::new(Steps::<1>::new(selectors, codec, max_bytes)),
+        2 => Box::new(Steps::<2>::new(selectors, codec, max_bytes)),
+        3 => Box::new(Steps::<3>::new(selectors, codec, max_bytes)),
+        4 => Box::new(Steps::<4>::new(selectors, codec, max_bytes)),
         _ => return None,
     })
 }

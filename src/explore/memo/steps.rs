@@ -10,10 +10,8 @@ use crate::lts::{LabelId, Mask, Share};
 const BLOCK_STATES: usize = 128;
 /// So many successors are copied at once, whether or not there are as many, which saves a branch.
 const RUN: usize = 4;
-/// Past so many entries and flips, everything is forgotten: a look-up would miss the caches.
+/// Past so many entries and flips, or its share of memory, everything is forgotten: a look-up would miss the caches.
 const MAX_SIZE: usize = 1 << 18;
-/// Or past so many bytes, which wide keys reach first.
-pub const MAX_BYTES: usize = 32 << 20;
 /// An answer has, from its low end: the number of its flips, its [`Share`], and where its flips start.
 const COUNT_MASK: u32 = u8::MAX as u32;
 const IS_ALONE: u32 = 1 << 8;
@@ -30,6 +28,7 @@ pub struct Steps<const WORDS: usize> {
     has_alone: bool,
     /// What follows a state that is not covered was looked up in vain, so blocks shrink where that is common.
     block: usize,
+    max_bytes: usize,
     flips: Flips<WORDS>,
     /// By part, and then by state of the block.
     answers: Vec<[u32; BLOCK_STATES]>,
@@ -49,10 +48,10 @@ impl<const WORDS: usize> Flips<WORDS> {
         Self { bits: vec![[0; WORDS]; 1 + RUN], labels: vec![LabelId::TAU; 1 + RUN], answers: 0 }
     }
 
-    fn is_full(&self) -> bool {
+    fn is_full(&self, max_bytes: usize) -> bool {
         let flip_bytes = size_of_val(&self.bits[..]) + size_of_val(&self.labels[..]);
         self.answers + self.labels.len() > MAX_SIZE
-            || self.answers * Part::<WORDS>::MAX_ANSWER_BYTES + flip_bytes > MAX_BYTES
+            || self.answers * Part::<WORDS>::MAX_ANSWER_BYTES + flip_bytes > max_bytes
     }
 
     fn add(&mut self, key: &[u64; WORDS], lesson: &Lesson, share: Share) -> Option<Answer> {
@@ -72,11 +71,12 @@ fn flipped<const WORDS: usize>(key: &[u64; WORDS], flips: &[u64; WORDS]) -> [u64
 }
 
 impl<const WORDS: usize> Steps<WORDS> {
-    pub fn new(selectors: &[Vec<Mask>], codec: &Codec) -> Self {
+    pub fn new(selectors: &[Vec<Mask>], codec: &Codec, max_bytes: usize) -> Self {
         Self {
             parts: selectors.iter().map(|fields| Part::new(fields, codec)).collect(),
             has_alone: false,
             block: 1,
+            max_bytes,
             flips: Flips::new(),
             answers: vec![[0; BLOCK_STATES]; selectors.len()],
             fertile: vec![(0, 0); BLOCK_STATES * selectors.len()],
@@ -146,7 +146,7 @@ impl<const WORDS: usize> Steps<WORDS> {
 
 impl<const WORDS: usize> Recall for Steps<WORDS> {
     fn expand(&mut self, keys: &[u64], codec: &Codec, teacher: &mut Teacher<'_>, lane: &mut Lane) -> usize {
-        if self.flips.is_full() {
+        if self.flips.is_full(self.max_bytes) {
             self.parts.iter_mut().for_each(Part::forget);
             self.flips = Flips::new();
         }

@@ -37,8 +37,8 @@ pub fn compare(system: &dyn System, tally: &mut Tally) {
         assert!(codec.pack(words, &mut keys, &mut vec![0; system.width()]));
         keys
     };
-    let mut memo = Memo::new(part_stepper, system.width());
-    let Some(mut steps) = steps_for(&memo.selectors, &codec) else { return };
+    let mut memo = Memo::new(part_stepper, system.width(), &Limits::default());
+    let Some(mut steps) = steps_for(&memo.selectors, &codec, memo.max_bytes) else { return };
     let (mut stepper, mut batch, keys) = (system.stepper(), Batch::new(system.width()), pack(&states.concat()));
     let mut next = 0;
     while next < states.len() {
@@ -148,14 +148,14 @@ impl PartStepper for Nosy {
 fn wide_keys_are_forgotten_within_the_bound_on_memory() {
     let mut codec = Codec::new([0; 4].into());
     codec.learn(&[!0; 4]);
-    let (mut memo, mut lane) = (Memo::new(Box::new(Nosy), 4), Lane::default());
-    let mut steps = Steps::<4>::new(&memo.selectors, &codec);
+    let (mut memo, mut lane) = (Memo::new(Box::new(Nosy), 4, &Limits::new(None, Some(64 << 20))), Lane::default());
+    let mut steps = Steps::<4>::new(&memo.selectors, &codec, memo.max_bytes);
     // The first states come again after they were forgotten.
     let numbers = (0..140_000).chain(0..100);
     let keys: Vec<_> = numbers.clone().flat_map(|number| [number, 0, 0, 0]).collect();
     while 4 * lane.ends.len() < keys.len() {
         assert!(steps.expand(&keys[4 * lane.ends.len()..], &codec, &mut memo.teacher, &mut lane) > 0);
-        assert!(steps.table_bytes() <= steps::MAX_BYTES);
+        assert!(steps.table_bytes() <= (4 << 20));
     }
     assert_eq!(memo.teacher.lessons, 140_100);
     assert!(lane.keys.into_iter().eq(numbers.step_by(16).flat_map(|number| [number, 0, 0, number])));

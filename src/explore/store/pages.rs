@@ -85,6 +85,12 @@ impl Pages {
         Ok(())
     }
 
+    /// The pages that go must hold zeros again.
+    pub fn shrink_to(&mut self, count: usize) {
+        self.pages.truncate(count);
+        self.slabs.truncate(count.div_ceil(SLAB_PAGES));
+    }
+
     #[inline(always)]
     pub fn page(&mut self, index: usize) -> &mut Page {
         // SAFETY: the slab of the page is still there, and nothing else refers to it while `self` is borrowed.

@@ -15,7 +15,10 @@ use crate::{Limits, Stop};
 pub const MAX_KEY_WORDS: usize = 4;
 /// How many keys ahead of the probe its bucket is fetched.
 const LOOKAHEAD: usize = 48;
+/// A fuller table is slower. Once it has so many bits of pages, 64 MiB, memory matters more.
+const LARGE_PAGE_BITS: u32 = 11;
 const MAX_LOAD_PERCENT: usize = 76;
+const LARGE_MAX_LOAD_PERCENT: usize = 86;
 /// A table may take so many keys past its capacity, so that the last batches before it grows are not tiny.
 const OVERLOAD: usize = 64;
 /// The top eight bits of the hash choose the bucket.
@@ -98,7 +101,8 @@ impl Shape {
     }
 
     fn capacity(&self) -> usize {
-        ((self.buckets * self.slots) << self.page_bits) * MAX_LOAD_PERCENT / 100
+        let percent = if self.page_bits < LARGE_PAGE_BITS { MAX_LOAD_PERCENT } else { LARGE_MAX_LOAD_PERCENT };
+        ((self.buckets * self.slots) << self.page_bits) * percent / 100
     }
 
     #[inline(always)]
@@ -367,12 +371,13 @@ impl Table {
         }
     }
 
-    /// Hands over the keys, a page at a time, with their numbers.
+    /// Hands over the keys, a page at a time, with their numbers. The memory is freed as it goes.
     pub fn drain(mut self, take: KeySink<'_>) -> Result<(), Stop> {
         let (mut records, words) = (Vec::new(), self.key_words());
-        for index in 0..self.pages.count() {
+        for index in (0..self.pages.count()).rev() {
             records.clear();
             self.shape.empty_page::<MAX_KEY_WORDS>(self.pages.page(index), index, &mut records);
+            self.pages.shrink_to(index);
             records.iter_mut().for_each(|(record, _)| hash::restore(record));
             let keys: Vec<u64> = records.iter().flat_map(|(key, _)| &key[..words]).copied().collect();
             take(&keys, &records.iter().map(|&(_, number)| number).collect::<Vec<_>>())?;

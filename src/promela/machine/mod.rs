@@ -82,6 +82,8 @@ pub struct Mode {
 /// How each successor of the last state came about.
 #[derive(Clone, Debug, Default)]
 pub struct Trails {
+    /// If present, the other successors get empty trails. Those of one long `atomic` take quadratic room together.
+    only: Option<usize>,
     moves: Vec<Move>,
     ends: Vec<usize>,
     outputs: Vec<String>,
@@ -91,6 +93,11 @@ pub struct Trails {
 }
 
 impl Trails {
+    /// Keeps the trail of successor number `choice`, or with none, only that of a fault.
+    pub fn of(choice: Option<usize>) -> Self {
+        Self { only: Some(choice.unwrap_or(usize::MAX)), ..Self::default() }
+    }
+
     /// The moves of successor number `choice`.
     pub fn moves(&self, choice: usize) -> &[Move] {
         &self.moves[choice.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[choice]]
@@ -110,9 +117,10 @@ impl Trails {
     }
 
     fn complete(&mut self) {
-        self.moves.extend(&self.current);
+        let is_kept = self.only.is_none_or(|only| only == self.ends.len());
+        self.moves.extend(if is_kept { &self.current[..] } else { &[] });
         self.ends.push(self.moves.len());
-        self.outputs.push(self.output.clone());
+        self.outputs.push(if is_kept { self.output.clone() } else { String::new() });
     }
 }
 

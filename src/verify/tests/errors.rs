@@ -99,3 +99,10 @@ fn guarded_operations_and_exclusive_options_are_no_errors() {
         assert!(matches!(report(&load(text), Selection::All, false).findings[0].answer, Answer::Holds), "{text}");
     }
 }
+
+#[test]
+fn a_step_among_many_exits_of_one_atomic_loop_is_told_alone() {
+    let text = "short n; init { atomic { do :: n < 15000 -> n++ :: break od }; assert(n != 2) }";
+    let found = failure(text, Selection::All, FailureKind::Assertion).unwrap();
+    assert_eq!((&found.1[..], found.2), ("assert(n != 2)", 1));
+}
