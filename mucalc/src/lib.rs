@@ -25,7 +25,7 @@ pub mod unfolded;
 pub use alphabet::{Alphabet, Label, TAU};
 pub use data::Value;
 pub use equations::Equations;
-pub use monitor::{MONITOR_STATES, Monitor, Next, Reaction};
+pub use monitor::{Monitor, Next, Reaction};
 pub use property::{Context, Player, Property, Specification};
 pub use source::{Message, Place, Source};
 pub use syntax::Syntax;

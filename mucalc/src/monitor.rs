@@ -10,10 +10,6 @@ use crate::equations::Var;
 use crate::property::Kind;
 use crate::{Alphabet, Equations, Label, Player, Property};
 
-/// Each state of the monitor may cost one more copy of the model. Past this many, it is cheaper to
-/// build the model once and solve the equations on it.
-pub const MONITOR_STATES: usize = 16;
-
 /// Where a step takes the monitor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Next {
@@ -21,7 +17,7 @@ pub enum Next {
     Idle,
     /// The seeker has won.
     Found,
-    State(u8),
+    State(u16),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,20 +30,22 @@ pub struct Reaction {
 pub struct Monitor<'p> {
     equations: Equations<'p>,
     seeker: Player,
+    max_states: u16,
     /// The seeker's variables, and the opponent's: each of these demands that some step is possible.
     states: IndexSet<(Vec<Var>, Vec<Var>)>,
 }
 
 impl<'p> Monitor<'p> {
     /// A monitor that starts in state 0, if the property may have one.
-    pub fn new(property: &'p Property, alphabet: &Alphabet) -> Option<Self> {
+    pub fn new(property: &'p Property, alphabet: &Alphabet, max_states: u16) -> Option<Self> {
         let is_passive = |player: Player| {
             property.terms.iter().all(|term| !matches!(term.kind, Kind::Step(p, ..) if p == player && term.reach > 1))
         };
         let seeker = [Player::Refuter, Player::Verifier]
             .into_iter()
             .find(|&seeker| !property.needs_all_labels() && !property.has_endless_win(seeker) && is_passive(!seeker))?;
-        let mut monitor = Self { equations: Equations::new(property, alphabet), seeker, states: IndexSet::new() };
+        let mut monitor =
+            Self { equations: Equations::new(property, alphabet), seeker, max_states, states: IndexSet::new() };
         (monitor.enter(vec![monitor.equations.root])? == Next::State(0)).then_some(monitor)
     }
 
@@ -72,12 +70,12 @@ impl<'p> Monitor<'p> {
     }
 
     /// One bit for each demand. The seeker wins in a state of the model whose steps leave one unmet.
-    pub fn demands(&self, state: u8) -> u32 {
+    pub fn demands(&self, state: u16) -> u32 {
         ((1u64 << self.states[usize::from(state)].1.len()) - 1) as u32
     }
 
     /// Gives `None` where the property turns out to need more than a monitor.
-    pub fn react(&mut self, state: u8, label: Label, alphabet: &Alphabet) -> Option<Reaction> {
+    pub fn react(&mut self, state: u16, label: Label, alphabet: &Alphabet) -> Option<Reaction> {
         let (choices, demands) = &self.states[usize::from(state)];
         let mut meets = 0;
         for (bit, &demand) in demands.iter().enumerate() {
@@ -123,7 +121,7 @@ impl<'p> Monitor<'p> {
         demands.sort_unstable();
         let fits = demands.len() <= u32::BITS as usize;
         let (state, _) = self.states.insert_full((choices, demands));
-        (fits && state < MONITOR_STATES).then_some(Next::State(state as u8))
+        (fits && state < self.max_states.into()).then_some(Next::State(state as u16))
     }
 }
 

@@ -11,6 +11,9 @@ use crate::explore::Counts;
 use crate::lts::System;
 use crate::{Diagnostic, Error, Limits, Result, Stop};
 
+/// A cluster has no solver to give way to, so its monitors may grow large. Each state costs a round.
+const MONITOR_STATES: u16 = 4096;
+
 /// As [`check`](super::check), together with the other ranks. A property of another kind is refused by its name.
 pub fn check_across(
     cluster: &Cluster,
@@ -20,7 +23,8 @@ pub fn check_across(
     limits: &Limits,
 ) -> Result<Checked> {
     let _phase = limits.phase("checking");
-    let product = |&(name, property)| Product::new(system, property, wanted).ok_or_else(|| refusal(name, wanted));
+    let product =
+        |&(name, property)| Product::new(system, property, wanted, MONITOR_STATES).ok_or_else(|| refusal(name, wanted));
     let products = properties.iter().map(product).collect::<Result<Vec<_>>>()?;
     let mut checked = Checked { findings: Vec::new(), visited: Visited::default() };
     for (&(name, property), product) in properties.iter().zip(products) {
@@ -54,10 +58,9 @@ pub fn check_across(
 
 fn refusal(name: &str, wanted: Wanted) -> Error {
     let help = if wanted.proof {
-        "with --evidence, and without --witness, it checks safety properties such as [true* . \"a\"] false"
+        "--evidence is saved only for a safety property, and without --witness".to_owned()
     } else {
-        "it checks safety and reachability properties that a small deterministic monitor can watch, such as \
-         [true* . \"a\"] false"
+        format!("it checks safety and reachability properties whose monitor has at most {MONITOR_STATES} states")
     };
     Diagnostic::new(format!("a cluster cannot check `{name}`")).with_help(help).into()
 }

@@ -15,8 +15,11 @@ use crate::lts::{
 };
 use crate::{Limits, Result, Stop};
 
+/// Each state of the monitor may cost one more copy of the model. Past this many, it is cheaper to
+/// build the model once and solve the equations on it.
+const MONITOR_STATES: u16 = 16;
 /// The monitor's word after a step by which the seeker wins.
-const FOUND: u64 = mucalc::MONITOR_STATES as u64;
+const FOUND: u64 = 1 << u16::BITS;
 pub(super) const GIVES_WAY: &str = "the property needs more than a monitor";
 const MUST_GROW: &str = "the monitor needs another state";
 
@@ -33,7 +36,7 @@ pub(super) fn check(
     wanted: Wanted,
     limits: &Limits,
 ) -> Result<Option<Checked>> {
-    let Some(product) = Product::new(system, property, wanted) else { return Ok(None) };
+    let Some(product) = Product::new(system, property, wanted, MONITOR_STATES) else { return Ok(None) };
     let goal = |state: &[u64], successors| successors == 0 && product.is_goal(state);
     let mut search = Search::new(&product, Some(&goal));
     let mut scout = (!wanted.shortest).then(|| (OnDemand::new(system, limits), Solver::default()));
@@ -119,9 +122,9 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl<'a> Product<'a> {
     /// Gives `None` if the property is not of this kind.
-    pub fn new(system: &'a dyn System, property: &'a Property, wanted: Wanted) -> Option<Self> {
+    pub fn new(system: &'a dyn System, property: &'a Property, wanted: Wanted, max_states: u16) -> Option<Self> {
         let alphabet = super::alphabet(&system.labels().read());
-        let monitor = Monitor::new(property, &alphabet)?;
+        let monitor = Monitor::new(property, &alphabet, max_states)?;
         let is_reachability = monitor.seeker() == Player::Verifier;
         // If the search finds nothing, the evidence is all that it has seen, and it keeps no transitions.
         (!(wanted.proof && (is_reachability || wanted.witness))).then(|| Self {
@@ -196,12 +199,12 @@ struct Watcher<'a, 'p, I> {
     inner: I,
     /// The index of the monitor's word.
     word: usize,
-    rows: [Row; mucalc::MONITOR_STATES],
+    rows: Vec<Row>,
 }
 
 impl Row {
     #[cold]
-    fn learn(&mut self, product: &Product<'_>, state: u8, label: LabelId) -> Result<Reaction, Halt> {
+    fn learn(&mut self, product: &Product<'_>, state: u16, label: LabelId) -> Result<Reaction, Halt> {
         let (monitor, alphabet) = &mut *lock(&product.monitor);
         super::extend(alphabet, &product.labels().read());
         self.reactions.resize(alphabet.labels().len(), None);
@@ -223,7 +226,10 @@ impl<'a, 'p, I> Watcher<'a, 'p, I> {
     /// Moves the monitor along each successor from `start` on, and drops those after which it has nothing to watch.
     /// Returns whether one of them makes their source a goal, and whether they meet all that the monitor demands.
     #[inline(always)]
-    fn follow(&mut self, own: u8, out: &mut Batch, start: usize) -> Result<(bool, bool), Halt> {
+    fn follow(&mut self, own: u16, out: &mut Batch, start: usize) -> Result<(bool, bool), Halt> {
+        if self.rows.len() <= own.into() {
+            self.rows.resize_with(usize::from(own) + 1, Row::default);
+        }
         let (product, row) = (self.product, &mut self.rows[usize::from(own)]);
         let mut unmet = *row.demands.get_or_insert_with(|| lock(&product.monitor).0.demands(own));
         let (mut kept, mut is_goal) = (start, false);
@@ -257,7 +263,7 @@ impl Stepper for Watcher<'_, '_, Box<dyn Stepper + '_>> {
         let start = out.len();
         if state[self.word] != FOUND {
             self.inner.successors(state, out)?;
-            if let (false, true) = self.follow(state[self.word] as u8, out, start)? {
+            if let (false, true) = self.follow(state[self.word] as u16, out, start)? {
                 return Ok(());
             }
         }
@@ -277,7 +283,7 @@ impl PartStepper for Watcher<'_, '_, Box<dyn PartStepper + '_>> {
         let (own, start) = (Some(state[self.word]).filter(|&own| own != FOUND)?, out.len());
         let share = self.inner.step_part(state, part, out, footprint)?;
         footprint[self.word] = !0;
-        let (is_goal, meets_demands) = self.follow(own as u8, out, start).ok()?;
+        let (is_goal, meets_demands) = self.follow(own as u16, out, start).ok()?;
         (!is_goal).then_some(Share { vouches: share.vouches && meets_demands, ..share })
     }
 }

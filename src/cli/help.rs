@@ -18,6 +18,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("Find deadlocks, failed assertions and LTL violations", "verify philosophers.pml"),
     ("Set a macro, and write a page to step through", "verify philosophers.pml -D N=4 --report run.html"),
     ("Count the states that Spin counts", "explore philosophers.pml --literal"),
+    ("Spread the states over three processes", "explore philosophers.pml --processes 3"),
     ("Write the LTS, compressed", "explore philosophers.pml -o all.aut.gz"),
     ("Check freedom from deadlock", "check philosophers.pml -f '[true*] <true> true'"),
     ("Check a file of properties", "check philosophers/table.fc2 philosophers/drops.mcl"),

@@ -6,14 +6,14 @@
 
 use std::collections::VecDeque;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::graph::{Recorder, edge_tag};
 use super::parcel::Parcel;
-use super::share::{Share, rank_of};
+use super::share::{Share, for_width, rank_of};
 use super::{Cluster, digest};
 use crate::explore::crew::Crew;
-use crate::explore::engine::each;
 use crate::explore::lane::{Lane, Pause};
 use crate::explore::scout::scout;
 use crate::explore::store::Codec;
@@ -21,7 +21,8 @@ use crate::explore::{Counts, Goal};
 use crate::lts::{State, System};
 use crate::{Limits, Stop};
 
-const LANES_PER_THREAD: usize = 6;
+/// A lane with less than this part of a thread's round is not worth waking another thread for.
+const LEAST_SHARE: u64 = 64;
 
 /// What a rank tells all the others in a round.
 #[derive(Serialize, Deserialize)]
@@ -84,8 +85,6 @@ pub struct Engine<'a> {
     pub may_tidy: bool,
     crew: Crew<'a>,
     lanes: Vec<Lane>,
-    /// By lane and rank.
-    routed: Vec<Vec<Parcel>>,
     level_end: u64,
     transitions: u64,
     deadlocks: u64,
@@ -123,7 +122,7 @@ impl<'a> Engine<'a> {
             codec,
             level_end: share.queue.len(),
             share,
-            recorder: records.then(|| Recorder::new(cluster.size())),
+            recorder: records.then(Recorder::new),
             counts: Counts::default(),
             expanded: 0,
             marks: VecDeque::new(),
@@ -131,7 +130,6 @@ impl<'a> Engine<'a> {
             may_tidy: true,
             crew: Crew::new(system),
             lanes: Vec::new(),
-            routed: Vec::new(),
             transitions: 0,
             deadlocks: 0,
             words_per_state: cluster.round_words as u64,
@@ -150,17 +148,16 @@ impl<'a> Engine<'a> {
         limits.check_states(self.counts.states)?;
         let mark = Mark { expanded: self.expanded, stored: self.share.queue.len() };
         self.marks.push_back(mark);
-        let (used, mut outbox) = (self.expand(goal, limits)?, self.cluster.outbox());
+        let (routed, mut outbox, mut words) = (self.expand(goal, limits), self.cluster.outbox(), 0);
         let mut news = None;
-        for (lane, parcels) in self.lanes[..used].iter().zip(&self.routed) {
-            let first_edge = self
-                .recorder
-                .as_mut()
-                .map_or(Ok(0), |recorder| recorder.add_rows(lane.labels.iter().copied(), &lane.ends))?;
-            for (parcel, part) in outbox.parcels.iter_mut().zip(parcels) {
-                parcel.words.extend_from_slice(&part.words);
-                parcel.numbers.extend(part.numbers.iter().map(|tag| tag + first_edge));
+        for (lane, parcels) in self.lanes.iter().zip(routed) {
+            let add_rows = |recorder: &mut Recorder| recorder.add_rows(lane.labels.iter().copied(), &lane.ends);
+            let first_edge = self.recorder.as_mut().map_or(Ok(0), add_rows)?;
+            for (parcel, mut part) in outbox.parcels.iter_mut().zip(parcels) {
+                part.numbers.iter_mut().for_each(|tag| *tag += first_edge);
+                parcel.append(part);
             }
+            words += lane.keys.len() as u64;
             self.expanded = lane.next;
             self.transitions += lane.transitions;
             self.deadlocks += lane.deadlocks;
@@ -170,7 +167,6 @@ impl<'a> Engine<'a> {
                 Pause::Halt(_) => News::Halt(self.sighting(lane.next)),
             });
         }
-        let words = self.lanes[..used].iter().map(|lane| lane.keys.len() as u64).sum::<u64>();
         if self.expanded > mark.expanded {
             self.words_per_state = words.div_ceil(self.expanded - mark.expanded).max(1);
         }
@@ -189,31 +185,25 @@ impl<'a> Engine<'a> {
         self.conclude(statuses, limits)
     }
 
-    /// Fills lanes from the queue, and returns how many count: those up to the first that has paused.
-    fn expand(&mut self, goal: Option<Goal<'_>>, limits: &Limits) -> Result<usize, Stop> {
-        let (threads, waiting) = (rayon::current_num_threads(), self.level_end - self.expanded);
-        let lane_words = self.cluster.round_words.div_ceil(LANES_PER_THREAD) as u64;
-        let states_each = (lane_words / self.words_per_state).max(1);
-        let count = (waiting.div_ceil(states_each) as usize).min(threads * LANES_PER_THREAD);
+    /// Fills lanes from the queue. For each up to the first that has paused, returns a parcel for each rank.
+    fn expand(&mut self, goal: Option<Goal<'_>>, limits: &Limits) -> Vec<Vec<Parcel>> {
+        let (threads, round_words) = (rayon::current_num_threads() as u64, self.cluster.round_words as u64);
+        let states = (self.level_end - self.expanded).min((threads * round_words).div_ceil(self.words_per_state));
+        // A long lane finds more keys that it need not send twice, and several short ones keep all threads busy.
+        let worthwhile = states * self.words_per_state / (round_words / LEAST_SHARE).max(1);
+        let each_lane = states.div_ceil(worthwhile.clamp(1, if threads == 1 { 1 } else { 2 * threads })).max(1);
+        let count = states.div_ceil(each_lane) as usize;
         self.lanes.resize_with(self.lanes.len().max(count), Lane::default);
-        self.routed.resize_with(self.lanes.len(), || vec![Parcel::default(); self.cluster.size()]);
-        let (lanes, parallel) = (&mut self.lanes[..count], threads > 1 && count > 1);
-        for (start, lane) in (self.expanded..).step_by(states_each as usize).zip(&mut *lanes) {
-            lane.assign(start..self.level_end.min(start + states_each), 1);
+        let lanes = &mut self.lanes[..count];
+        for (first, lane) in (0..).step_by(each_lane as usize).zip(&mut *lanes) {
+            lane.assign(self.expanded + first..self.expanded + states.min(first + each_lane), 1);
         }
-        self.crew.expand(lanes, parallel, &self.share.queue, &self.codec, goal, limits);
+        self.crew.expand(lanes, count > 1, &self.share.queue, &self.codec, goal, limits);
         let used = lanes.iter().position(|lane| lane.pause.is_some()).map_or(count, |paused| paused + 1);
-        let (key_words, records) = (self.codec.key_words(), self.recorder.is_some());
-        each(&mut Vec::from_iter(lanes[..used].iter().zip(&mut self.routed)), parallel, |(lane, parcels)| {
-            parcels.iter_mut().for_each(Parcel::clear);
-            match key_words {
-                1 => route(lane, 1, records, parcels),
-                2 => route(lane, 2, records, parcels),
-                _ => route(lane, key_words, records, parcels),
-            }
-            Ok(())
-        })?;
-        Ok(used)
+        let (key_words, records, ranks) = (self.codec.key_words(), self.recorder.is_some(), self.cluster.size());
+        let routed =
+            lanes[..used].par_iter().map(|lane| for_width!(key_words, |words| route(lane, words, records, ranks)));
+        routed.collect()
     }
 
     /// Draws from the ranks' statuses the conclusions that every rank draws.
@@ -239,7 +229,7 @@ impl<'a> Engine<'a> {
             }
         }
         // Another layout gives the states other owners. That is rare or early, so the search just starts again.
-        let tidies = states >= self.cluster.round_words as u64 / 2 && std::mem::take(&mut self.may_tidy);
+        let tidies = states >= self.cluster.round_words as u64 / 4 && std::mem::take(&mut self.may_tidy);
         if !self.share.can_widen(&self.codec) || tidies && self.codec.spare_segments() > 0 {
             let fresh =
                 Self::with_codec(self.cluster, self.system, self.codec.tidied(), self.recorder.is_some(), limits)?;
@@ -253,16 +243,21 @@ impl<'a> Engine<'a> {
 
 /// Sorts the lane's successors by their owners. A key that it has twice is sent once, unless each edge is recorded.
 #[inline(always)]
-fn route(lane: &Lane, key_words: usize, records: bool, parcels: &mut [Parcel]) {
-    let mut send = |position: u32, tag: Option<u32>| {
-        let key = &lane.keys[position as usize * key_words..][..key_words];
-        let parcel = &mut parcels[rank_of(key, parcels.len())];
-        parcel.words.extend_from_slice(key);
-        parcel.numbers.extend(tag);
-    };
+fn route(lane: &Lane, key_words: usize, records: bool, ranks: usize) -> Vec<Parcel> {
+    let expected = if records { lane.labels.len() } else { lane.probes[0].len() } * key_words / ranks;
+    let parcel = |_| Parcel { words: Vec::with_capacity(expected + expected / 8), numbers: Vec::new() };
+    let mut parcels = Vec::from_iter((0..ranks).map(parcel));
+    let key = |position: u32| &lane.keys[position as usize * key_words..][..key_words];
     if records {
-        (0..).zip(&lane.labels).for_each(|(position, &label)| send(position, Some(edge_tag(position, label))));
+        for (position, &label) in (0..).zip(&lane.labels) {
+            let parcel = &mut parcels[rank_of(key(position), ranks)];
+            parcel.words.extend_from_slice(key(position));
+            parcel.numbers.push(edge_tag(position, label));
+        }
     } else {
-        lane.probes[0].iter().for_each(|probe| send(probe.position, None));
+        for key in lane.probes[0].iter().map(|probe| key(probe.position)) {
+            parcels[rank_of(key, ranks)].words.extend_from_slice(key);
+        }
     }
+    parcels
 }

@@ -42,7 +42,7 @@ impl FilePart {
 
     pub(super) fn into_graph(self, cluster: &Cluster, limits: &Limits) -> Result<Graph, Stop> {
         let aut::Part { header, labels, offsets, edges } = self.part;
-        let (mut recorder, ranks) = (Recorder::new(cluster.size()), cluster.size() as u32);
+        let (mut recorder, ranks) = (Recorder::new(), cluster.size() as u32);
         limits.check_states(header.states.into())?;
         recorder.add_rows(edges.iter().map(|edge| edge.label), &offsets[1..])?;
         drop(offsets);

@@ -23,13 +23,15 @@ pub fn edge_tag(number: u32, label: LabelId) -> u32 {
 pub struct Recorder {
     offsets: Vec<u32>,
     labels: Vec<LabelId>,
-    /// By the rank of the source, the tag and the target of each edge that ends here.
-    arrivals: Vec<Vec<(u32, StateId)>>,
+    /// The tag and the target of each edge that ends here. One large array goes back to the system when it is freed.
+    arrivals: Vec<(u32, StateId)>,
+    /// For each run of arrivals from one rank, that rank and the run's length.
+    runs: Vec<(u16, usize)>,
 }
 
 impl Recorder {
-    pub fn new(ranks: usize) -> Self {
-        Self { offsets: vec![0], labels: Vec::new(), arrivals: vec![Vec::new(); ranks] }
+    pub fn new() -> Self {
+        Self { offsets: vec![0], labels: Vec::new(), arrivals: Vec::new(), runs: Vec::new() }
     }
 
     /// Adds the next states' edges, whose rows have these `ends`. Returns the number of the first.
@@ -45,7 +47,11 @@ impl Recorder {
 
     #[inline]
     pub fn add_arrival(&mut self, rank: usize, tag: u32, target: StateId) {
-        self.arrivals[rank].push((tag, target));
+        self.arrivals.push((tag, target));
+        match self.runs.last_mut() {
+            Some((last, length)) if usize::from(*last) == rank => *length += 1,
+            _ => self.runs.push((rank as u16, 1)),
+        }
     }
 }
 
@@ -57,16 +63,16 @@ pub struct Incoming {
 }
 
 impl Incoming {
-    fn new(states: usize, arrivals: Vec<Vec<(u32, StateId)>>, limits: &Limits) -> Result<Self, Stop> {
-        let count =
-            Some(arrivals.iter().map(Vec::len).sum()).filter(|&count| count < HIDDEN as usize).ok_or(TOO_MANY)?;
+    fn new(states: usize, arrivals: Vec<(u32, StateId)>, runs: &[(u16, usize)], limits: &Limits) -> Result<Self, Stop> {
+        let count = Some(arrivals.len()).filter(|&count| count < HIDDEN as usize).ok_or(TOO_MANY)?;
         limits.reserve(4 * states + 6 * count)?;
         let (mut offsets, mut tags, mut ranks) = (vec![0; states + 1], vec![0; count], vec![0; count]);
-        arrivals.iter().flatten().for_each(|&(_, target)| offsets[target as usize] += 1);
+        arrivals.iter().for_each(|&(_, target)| offsets[target as usize] += 1);
         (0..states).for_each(|state| offsets[state + 1] += offsets[state]);
-        for (rank, arrivals) in (0..).zip(arrivals) {
-            limits.check()?;
-            for (tag, target) in arrivals {
+        let (mut arrivals, mut ticker) = (arrivals.into_iter(), limits.ticker());
+        for &(rank, length) in runs {
+            ticker.tick(length)?;
+            for (tag, target) in arrivals.by_ref().take(length) {
                 offsets[target as usize] -= 1;
                 let at = offsets[target as usize] as usize;
                 (tags[at], ranks[at]) = (tag, rank);
@@ -103,15 +109,9 @@ impl Outgoing {
         Self { offsets, edges, sources }
     }
 
-    /// The numbers of a state's edges.
-    #[inline]
-    pub fn numbers(&self, state: StateId) -> std::ops::Range<usize> {
-        self.offsets[state as usize] as usize..self.offsets[state as usize + 1] as usize
-    }
-
     #[inline]
     pub fn of(&self, state: StateId) -> &[Edge] {
-        &self.edges[self.numbers(state)]
+        &self.edges[self.offsets[state as usize] as usize..self.offsets[state as usize + 1] as usize]
     }
 
     #[inline]
@@ -148,13 +148,13 @@ impl Graph {
 
     pub fn new(
         cluster: &Cluster,
-        Recorder { offsets, labels: edge_labels, arrivals }: Recorder,
+        Recorder { offsets, labels: edge_labels, arrivals, runs }: Recorder,
         own: &Labels,
         (initial, counts): (Option<StateId>, Counts),
         limits: &Limits,
     ) -> Result<Self, Stop> {
         let states = offsets.len() - 1;
-        let incoming = Incoming::new(states, arrivals, limits)?;
+        let incoming = Incoming::new(states, arrivals, &runs, limits)?;
         let (labels, renamed) = common_labels(cluster, own, &edge_labels, limits)?;
         limits.reserve(size_of::<Edge>() * edge_labels.len())?;
         let edges = edge_labels.into_iter().map(|label| Edge { label: renamed[label.index()], target: 0 }).collect();

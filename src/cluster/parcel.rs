@@ -22,9 +22,17 @@ fn from_bytes<'de, T: Pod, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<
 }
 
 impl Parcel {
-    pub fn clear(&mut self) {
-        self.words.clear();
-        self.numbers.clear();
+    pub fn is_empty(&self) -> bool {
+        self.words.is_empty() && self.numbers.is_empty()
+    }
+
+    pub fn append(&mut self, mut other: Self) {
+        if self.is_empty() {
+            *self = other;
+        } else {
+            self.words.append(&mut other.words);
+            self.numbers.append(&mut other.numbers);
+        }
     }
 
     /// Appends a number with some words, for [`Self::records`].
@@ -64,6 +72,6 @@ impl Outbox {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.parcels.iter().all(|parcel| parcel.words.is_empty() && parcel.numbers.is_empty())
+        self.parcels.iter().all(Parcel::is_empty)
     }
 }

@@ -16,7 +16,7 @@ use crate::lts::LabelTable;
 use crate::{Diagnostic, Limits, Stop};
 
 /// About how many words one thread sends in a round. This bounds the memory of what is under way.
-const ROUND_WORDS: usize = 64 << 10;
+const ROUND_WORDS: usize = 128 << 10;
 /// How long a rank that has failed waits for rank 0, and rank 0 for the others to end.
 const LINGER: Duration = Duration::from_secs(2);
 

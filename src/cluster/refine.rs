@@ -26,7 +26,7 @@ pub fn refine(cluster: &Cluster, graph: &mut Graph, is_branching: bool, limits: 
         if judge.blocks == before {
             return Ok(before);
         }
-        signatures.clear(graph);
+        signatures.clear();
         if is_branching {
             // Their inert steps may be so no longer.
             moved.iter().for_each(|&state| _ = signatures.soil(state));

@@ -10,6 +10,24 @@ use crate::{Limits, Stop};
 /// One thread hashes so many keys at a time.
 const PIECE_KEYS: usize = 8 << 10;
 
+/// Compiles the body once more for each of the usual numbers of words in a key.
+macro_rules! for_width {
+    ($key_words:expr, |$words:ident| $body:expr) => {
+        match $key_words {
+            1 => {
+                let $words = 1;
+                $body
+            }
+            2 => {
+                let $words = 2;
+                $body
+            }
+            $words => $body,
+        }
+    };
+}
+pub(super) use for_width;
+
 /// Which of `ranks` owns a key. Zero words on top of the key do not change it, and the zero key is on rank 0.
 ///
 /// The store's own hash has only 32 bits, all of which a large table needs. So this is another.
@@ -72,10 +90,8 @@ impl Share {
         each(pieces, parallel, |Piece { rank, first, probes }| {
             probes.resize_with(threads, Vec::new);
             probes.iter_mut().for_each(Vec::clear);
-            let keys = parcels[*rank].words[*first * key_words..].chunks_exact(key_words).take(PIECE_KEYS);
-            for (position, hash) in (*first as u32..).zip(keys.map(hash)) {
-                probes[owner(hash, threads)].push(Probe { hash, position });
-            }
+            let keys = &parcels[*rank].words[*first * key_words..];
+            for_width!(key_words, |words| sort_by_thread(keys, words, *first as u32, probes));
             Ok(())
         })?;
         each(&mut Vec::from_iter(self.parts.iter_mut().enumerate()), parallel, |(thread, part)| {
@@ -88,8 +104,7 @@ impl Share {
         for part in &mut self.parts {
             fresh.clear();
             for (piece, found) in pieces.iter().zip(&part.findings) {
-                let key = |&position: &u32| &parcels[piece.rank].words[position as usize * key_words..][..key_words];
-                found.fresh.iter().map(key).for_each(|key| key.iter().for_each(|&word| fresh.push(word)));
+                for_width!(key_words, |words| copy_keys(&parcels[piece.rank].words, words, &found.fresh, &mut fresh));
             }
             let first = self.queue.len();
             self.queue.extend(&fresh);
@@ -123,5 +138,25 @@ impl Share {
             self.queue.rewrite(codec.key_words(), |keys| codec.translate(old, keys));
         }
         each(&mut self.parts, true, |part| part.shard.widen(codec, limits))
+    }
+}
+
+/// Makes a probe of each key of a piece, whose first key has the position `first`.
+#[inline(always)]
+fn sort_by_thread(keys: &[u64], key_words: usize, first: u32, probes: &mut [Vec<Probe>]) {
+    let keys = keys[..keys.len().min(PIECE_KEYS * key_words)].chunks_exact(key_words);
+    let all = keys.enumerate().map(|(at, key)| Probe { hash: hash(key), position: first + at as u32 });
+    match probes {
+        [only] => only.extend(all),
+        _ => all.for_each(|probe| probes[owner(probe.hash, probes.len())].push(probe)),
+    }
+}
+
+#[inline(always)]
+fn copy_keys(keys: &[u64], key_words: usize, positions: &[u32], out: &mut Vec<u64>) {
+    let start = out.len();
+    out.resize(start + positions.len() * key_words, 0);
+    for (copy, &position) in out[start..].chunks_exact_mut(key_words).zip(positions) {
+        copy.copy_from_slice(&keys[position as usize * key_words..][..key_words]);
     }
 }

@@ -5,12 +5,12 @@
 //! block. These spread backwards until nothing changes, so cycles of hidden steps need no treatment, and each pair
 //! crosses each edge at most once.
 //!
-//! A dirty state may reach a clean one by inert steps. All the clean states of a block have one signature, and none is
-//! equivalent to a dirty state, which can reach a block that they cannot. So one mark stands for all their pairs.
+//! The pairs of the clean states that a dirty one reaches are left out. That parts no equivalent states: a dirty state
+//! can reach a new block and a clean one cannot, so the two are never equivalent. Nor does it join any for good, since
+//! the dirty states then move to new blocks, and get their signatures again.
 
 use std::collections::VecDeque;
 
-use fixedbitset::FixedBitSet;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
@@ -22,7 +22,6 @@ use crate::{Limits, Stop};
 
 /// In place of the number of a set.
 const CLEAN: u32 = u32::MAX;
-const REACHES_CLEAN: u64 = u64::MAX;
 /// The number of the empty set.
 const EMPTY: u32 = 0;
 
@@ -57,12 +56,10 @@ pub struct Signatures {
     live_words: usize,
     /// By state, its set so far.
     known: Vec<u32>,
-    /// By state, the set that its hidden predecessors have been sent, or [`CLEAN`] before the first.
+    /// By state, the set that its hidden predecessors have been sent.
     told: Vec<u32>,
     /// The states of which those two differ.
     untold: VecDeque<StateId>,
-    /// The inert edges that end in a dirty state.
-    heard: FixedBitSet,
     scratch: Vec<u64>,
 }
 
@@ -73,16 +70,14 @@ fn is_inert(edge: Edge, block: u32) -> bool {
 impl Signatures {
     /// All states are clean at first.
     pub fn new(graph: &Graph, is_branching: bool) -> Self {
-        let only_branching = |size| if is_branching { size } else { 0 };
         Self {
             is_branching,
             dirty: Vec::new(),
             sets: Sets::new(),
             live_words: 0,
             known: vec![CLEAN; graph.blocks.len()],
-            told: vec![CLEAN; only_branching(graph.blocks.len())],
+            told: vec![EMPTY; if is_branching { graph.blocks.len() } else { 0 }],
             untold: VecDeque::new(),
-            heard: FixedBitSet::with_capacity(only_branching(graph.outgoing.edges.len())),
             scratch: Vec::new(),
         }
     }
@@ -99,12 +94,11 @@ impl Signatures {
     }
 
     /// Makes all states clean.
-    pub fn clear(&mut self, graph: &Graph) {
+    pub fn clear(&mut self) {
         for state in self.dirty.drain(..) {
             self.known[state as usize] = CLEAN;
             if self.is_branching {
-                self.told[state as usize] = CLEAN;
-                self.heard.remove_range(graph.outgoing.numbers(state));
+                self.told[state as usize] = EMPTY;
             }
         }
         (self.sets, self.live_words) = (Sets::new(), 0);
@@ -127,19 +121,7 @@ impl Signatures {
             self.start(graph, self.dirty[at]);
             ticker.tick(self.scratch.len())?;
         }
-        if !self.is_branching {
-            return Ok(());
-        }
-        self.spread(cluster, graph, limits)?;
-        for at in 0..self.dirty.len() {
-            let (state, edges) = (self.dirty[at], &graph.outgoing.edges);
-            let is_unheard = |edge| is_inert(edges[edge], graph.blocks[state as usize]) && !self.heard[edge];
-            if graph.outgoing.numbers(state).any(is_unheard) {
-                self.add(state, [REACHES_CLEAN]);
-            }
-            ticker.tick(0)?;
-        }
-        self.spread(cluster, graph, limits)
+        if self.is_branching { self.spread(cluster, graph, limits) } else { Ok(()) }
     }
 
     /// Gives a state the pairs of its own edges.
@@ -149,7 +131,7 @@ impl Signatures {
         self.scratch.clear();
         self.scratch.extend(counted.map(|edge| u64::from(edge.label.0) << 32 | u64::from(edge.target)));
         self.known[state as usize] = self.intern_scratch();
-        self.untold.extend(self.is_branching.then_some(state));
+        self.untold.extend((self.is_branching && !self.scratch.is_empty()).then_some(state));
     }
 
     fn intern_scratch(&mut self) -> u32 {
@@ -175,8 +157,7 @@ impl Signatures {
             let mut outbox = cluster.outbox();
             while let Some(state) = self.untold.pop_front_if(|_| !outbox.is_full()) {
                 let known = self.known[state as usize];
-                let told = std::mem::replace(&mut self.told[state as usize], known);
-                let told = self.sets.get(if told == CLEAN { EMPTY } else { told });
+                let told = self.sets.get(std::mem::replace(&mut self.told[state as usize], known));
                 self.scratch.clear();
                 self.scratch.extend(self.sets.get(known).iter().filter(|pair| told.binary_search(pair).is_err()));
                 for (rank, edge, _) in graph.incoming.of(state).filter(|&(.., is_hidden)| is_hidden) {
@@ -198,7 +179,6 @@ impl Signatures {
         for (edge, pairs) in parcels.iter().flat_map(Parcel::records) {
             let source = graph.outgoing.source(edge);
             if is_inert(graph.outgoing.edges[edge as usize], graph.blocks[source as usize]) {
-                self.heard.insert(edge as usize);
                 if self.soil(source) {
                     self.start(graph, source);
                 }
@@ -221,9 +201,7 @@ impl Signatures {
         let mut renumbered = vec![None; old.all.len()];
         for &state in &self.dirty {
             for number in [&mut self.known[state as usize], &mut self.told[state as usize]] {
-                if let Some(new) = renumbered.get_mut(*number as usize) {
-                    *number = *new.get_or_insert_with(|| self.sets.intern(old.get(*number)));
-                }
+                *number = *renumbered[*number as usize].get_or_insert_with(|| self.sets.intern(old.get(*number)));
             }
         }
         self.live_words = self.sets.words;

@@ -182,7 +182,6 @@ fn monitored_formula(rng: &mut Rng) -> Formula {
     )
 }
 
-/// Each rank meets the labels, and so the states of the monitor, in an order of its own.
 #[test]
 fn properties_have_the_verdicts_and_shortest_evidence_of_one_process() {
     let (limits, wanted) = (&Limits::default(), Wanted { witness: true, shortest: true, proof: false });
@@ -193,9 +192,7 @@ fn properties_have_the_verdicts_and_shortest_evidence_of_one_process() {
             let system = Relabelled::new(Box::new(lts.as_system()), &relabelling);
             let property = parse(&formula);
             let found = match check_across(cluster, &system, &[("p", &property)], wanted, limits) {
-                Err(Error::Input(refusal)) => {
-                    return usize::from(!refusal.to_string().contains("cannot check `p`")) << 20;
-                }
+                Err(Error::Input(refusal)) if refusal.to_string().contains("cannot check `p`") => return 0,
                 checked => checked.unwrap().findings.remove(0).unwrap(),
             };
             assert_eq!(found.holds, formula.holds(&lts), "{formula} on {lts:?}");
@@ -206,7 +203,21 @@ fn properties_have_the_verdicts_and_shortest_evidence_of_one_process() {
         };
         seeds(80).map(decide).sum::<usize>()
     });
-    assert!((60..1 << 20).contains(&decided[0]), "{decided:?}");
+    assert!(decided[0] >= 60, "{decided:?}");
+}
+
+/// Each rank would meet the states of the monitor in an order of its own.
+#[test]
+fn the_ranks_agree_on_the_states_of_a_monitor() {
+    let (limits, wanted) = (&Limits::default(), Wanted { shortest: true, ..Wanted::default() });
+    let property = parse(r#"[true* . (("a" . "b") | ("b" . "c") | ("c" . "a" . "d")) . "never"] false"#);
+    on_ranks(3, 1000, |cluster| {
+        for mut rng in seeds(20) {
+            let lts = random_lts(&mut rng, 60);
+            let together = check_across(cluster, &lts.as_system(), &[("p", &property)], wanted, limits).unwrap();
+            assert_eq!(together.visited, check(&lts.as_system(), &[&property], wanted, limits).unwrap().visited);
+        }
+    });
 }
 
 #[test]

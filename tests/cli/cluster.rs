@@ -128,6 +128,15 @@ fn counterexamples_replay() {
 }
 
 #[test]
+fn a_monitor_may_have_many_states() {
+    let sandbox = Sandbox::with_examples();
+    let other = "(not 'eat.*')*";
+    let formula = format!("[true* . \"eat(0)\" . ({other} . 'eat.*'){{5}} . {other} . \"eat(1)\" . \"eat(1)\"] false");
+    let args = ["check", "examples/philosophers.pml", "-D", "N=3", "--hide", "fork.*", "-f", &formula, "--literal"];
+    assert_eq!(sandbox.json(&in_three(&args), 0)["verdict"], sandbox.json(&args, 0)["verdict"]);
+}
+
+#[test]
 fn what_one_rank_has_seen_is_no_cause_for_a_warning() {
     let text = "byte i; active proctype p() { for (i : 1 .. 9) { skip }; one: skip; two: skip; three: skip; i > 0 -> skip; \
         if :: i == 0 -> i = 7 :: else fi }";

@@ -185,7 +185,7 @@ fn the_memo_gives_the_steps_of_a_network_beside_its_monitor() {
         let model = crate::compose::tests::networks::model(&mut rng);
         let formula = if rng.bool() { any_formula(&mut rng).to_string() } else { "[true*] <true> true".to_owned() };
         let (system, property) = (model.system(), parse(formula));
-        if let Some(product) = super::monitored::Product::new(&*system, &property, Wanted::default()) {
+        if let Some(product) = super::monitored::Product::new(&*system, &property, Wanted::default(), 16) {
             explore::memo::tests::compare(&product, &mut tally);
             monitored += 1;
         }
