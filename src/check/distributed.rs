@@ -28,7 +28,7 @@ pub fn check_across(
     let products = properties.iter().map(product).collect::<Result<Vec<_>>>()?;
     let mut checked = Checked { findings: Vec::new(), visited: Visited::default() };
     for (&(name, property), product) in properties.iter().zip(products) {
-        let goal = |state: &[u64], successors| successors == 0 && product.is_goal(state);
+        let goal = |state: &[u64]| product.is_goal(state);
         // The monitor numbers its states as it meets them, so it may meet one only where all ranks do so together.
         product.may_grow.store(false, SeqCst);
         let settle = |expand: &mut dyn FnMut() -> _| {

@@ -37,7 +37,7 @@ pub(super) fn check(
     limits: &Limits,
 ) -> Result<Option<Checked>> {
     let Some(product) = Product::new(system, property, wanted, MONITOR_STATES) else { return Ok(None) };
-    let goal = |state: &[u64], successors| successors == 0 && product.is_goal(state);
+    let goal = |state: &[u64]| product.is_goal(state);
     let mut search = Search::new(&product, Some(&goal));
     let mut scout = (!wanted.shortest).then(|| (OnDemand::new(system, limits), Solver::default()));
     let mut equations = Equations::new(property, &super::alphabet(&Labels::default()));

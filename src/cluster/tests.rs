@@ -80,13 +80,18 @@ fn owners_are_balanced_and_independent_of_the_store() {
 #[test]
 fn paths_are_shortest_with_or_without_history() {
     let limits = &Limits::default();
-    let goal = |state: &[u64], _| state[0] >= 4500;
-    let shortest = explore::search(&Noisy::new(5000, 2), limits, &goal).unwrap().path.unwrap();
+    let goal = |state: &[u64]| state[0] >= 4500;
+    let ending = || {
+        let mut system = Noisy::new(5000, 2);
+        system.stuck = 4500..5000;
+        system
+    };
+    let shortest = explore::search(&ending(), limits, &goal).unwrap().path.unwrap();
     let faulty = shortest.steps.last().unwrap().1[0];
     let paths = on_ranks(3, 600, |cluster| {
-        let mut system = Noisy::new(5000, 2);
+        let mut system = ending();
         let path = Search::new(cluster, &system, Some(&goal), limits).unwrap().finish(limits).unwrap().path.unwrap();
-        assert!(goal(&path.steps.last().unwrap().1, 0));
+        assert!(goal(&path.steps.last().unwrap().1));
         // A count keeps no history, so the way to a fault takes a second search.
         system.faulty = Some(faulty);
         let halted = Search::new(cluster, &system, None, limits).unwrap().finish(limits);

@@ -6,7 +6,7 @@ use super::engine::{Engine, each};
 use super::lane::Pause;
 use super::queue::Queue;
 use super::store::Codec;
-use crate::lts::{Edge, LabelId, Labels, Lts, Path, State, StateId, System, sort_distinct};
+use crate::lts::{Edge, LabelId, Labels, Lts, State, StateId, System, sort_distinct};
 use crate::{Limits, Stop};
 
 const MIN_PARALLEL_EDGES: usize = 1 << 11;
@@ -80,24 +80,14 @@ impl<'a> Builder<'a> {
         self.edges.len()
     }
 
-    /// Sorted and distinct, in the system's own label ids.
-    #[inline]
-    pub fn edges(&self, id: StateId) -> &[Edge] {
-        &self.edges[self.offsets[id as usize] as usize..self.offsets[id as usize + 1] as usize]
-    }
-
-    /// All the edges, and where those of each expanded state start and end. Threads can share these.
+    /// All the edges, and where those of each expanded state start and end. A state's are sorted and distinct, in
+    /// the system's own label ids.
     pub fn rows(&self) -> (&[Edge], &[u32]) {
         (&self.edges, &self.offsets)
     }
 
     pub fn state(&self, id: StateId) -> State {
         self.engine.state(id.into())
-    }
-
-    /// A shortest path to the state.
-    pub fn path(&self, id: StateId) -> Path {
-        self.engine.path(id.into())
     }
 
     fn collect_edges(&mut self) -> Result<(), Stop> {

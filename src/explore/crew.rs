@@ -100,12 +100,15 @@ impl<'a> Worker<'a> {
     /// Pauses at the first goal among the states `keys`, which are the last that were expanded.
     fn look_for(&mut self, goal: Option<Goal<'_>>, keys: &[u64], lane: &mut Lane, codec: &Codec) {
         let Some(goal) = goal else { return };
-        codec.unpack(keys, &mut self.parents);
-        let states = self.parents.chunks_exact(codec.state_words());
-        let mut indexed = (lane.ends.len() - states.len()..).zip(states);
-        if let Some((index, _)) =
-            indexed.find(|&(index, state)| goal(state, lane.ends[index] as usize - lane.start(index)))
-        {
+        let keys = keys.chunks_exact(codec.key_words());
+        let mut indexed = (lane.ends.len() - keys.len()..).zip(keys);
+        let is_goal = |&(index, key): &(usize, &[u64])| {
+            lane.ends[index] as usize == lane.start(index) && {
+                codec.unpack(key, &mut self.parents);
+                goal(&self.parents)
+            }
+        };
+        if let Some((index, _)) = indexed.find(is_goal) {
             lane.truncate(index);
             lane.pause = Some(Pause::Goal);
         }
@@ -118,7 +121,7 @@ impl<'a> Worker<'a> {
         for state in self.parents.chunks_exact(width) {
             let before = self.batch.len();
             lane.pause = match self.stepper.successors(state, &mut self.batch) {
-                Ok(()) => goal.is_some_and(|goal| goal(state, self.batch.len() - before)).then_some(Pause::Goal),
+                Ok(()) => goal.is_some_and(|goal| self.batch.len() == before && goal(state)).then_some(Pause::Goal),
                 Err(halt) => Some(Pause::Halt(halt)),
             };
             if lane.pause.is_some() {

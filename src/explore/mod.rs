@@ -20,11 +20,13 @@ pub(crate) mod tests;
 pub use build::{Builder, Explored, build};
 pub use hunt::{Hunt, Tactic};
 pub use lazy::Lazy;
-pub use search::{Search, Searched, count, search};
+#[cfg(test)]
+pub use search::search;
+pub use search::{Search, Searched, count};
 pub(crate) use store::{Interner, prefetch};
 
-/// Says whether a state, which has the given number of successors, is what a search looks for.
-pub type Goal<'a> = &'a (dyn Fn(&[u64], usize) -> bool + Sync);
+/// Says whether a state without successors is what a search looks for.
+pub type Goal<'a> = &'a (dyn Fn(&[u64]) -> bool + Sync);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Counts {

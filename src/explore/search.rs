@@ -21,12 +21,12 @@ pub fn count(system: &dyn System, limits: &Limits) -> Result<Counts, Stop> {
     Ok(Search::new(system, None).advance(limits)?.counts)
 }
 
-/// Looks for a state that meets `goal`.
+#[cfg(test)]
 pub fn search(system: &dyn System, limits: &Limits, goal: Goal<'_>) -> Result<Searched, Stop> {
     Search::new(system, Some(goal)).advance(limits)
 }
 
-/// A [`search`] that can take turns with other work.
+/// Looks for a state that meets a goal. It can take turns with other work.
 pub struct Search<'a> {
     engine: Engine<'a>,
     goal: Option<Goal<'a>>,

@@ -105,7 +105,7 @@ impl Hunter<'_> {
             self.successors.clear();
             match self.stepper.successors(self.path.state(depth), &mut self.successors) {
                 Err(halt) => return Ok(Some(halt)),
-                Ok(()) if goal(self.path.state(depth), self.successors.len()) => return Ok(None),
+                Ok(()) if self.successors.is_empty() && goal(self.path.state(depth)) => return Ok(None),
                 Ok(()) => {}
             }
             match self.choose().filter(|_| depth < max_depth) {

@@ -15,6 +15,8 @@ pub struct Noisy {
     states: u64,
     width: usize,
     pub faulty: Option<u64>,
+    /// These have no successors.
+    pub stuck: std::ops::Range<u64>,
     labels: LabelTable,
 }
 
@@ -24,7 +26,7 @@ impl Noisy {
         for text in ["b", "a"] {
             labels.intern(text);
         }
-        Self { states, width, faulty: None, labels }
+        Self { states, width, faulty: None, stuck: 0..0, labels }
     }
 
     fn encode(&self, number: u64) -> State {
@@ -35,7 +37,13 @@ impl Noisy {
 
     fn moves(&self, number: u64) -> Vec<(LabelId, u64)> {
         let mut random = fastrand::Rng::with_seed(number);
-        let count = if number == 0 { 40 } else { random.usize(..7) };
+        let count = if self.stuck.contains(&number) {
+            0
+        } else if number == 0 {
+            40
+        } else {
+            random.usize(..7)
+        };
         let reach = if random.bool() { 2 } else { 900 };
         let mut target = || (number + random.u64(..2 * reach)).saturating_sub(reach / 2) % self.states;
         (0..count).map(|index| (LabelId(index as u32 / 2 % 3), target())).collect()
@@ -125,8 +133,8 @@ fn paths_to_goals_and_faults_are_shortest() {
     let (order, depths) = system.naive_order();
     for index in [0, 1, 5000, order.len() - 1] {
         let wanted = order[index];
-        system.faulty = None;
-        let found = search(&system, &Limits::default(), &|state, _| state[0] == wanted).unwrap().path.unwrap();
+        (system.faulty, system.stuck) = (None, wanted..wanted + 1);
+        let found = search(&system, &Limits::default(), &|state| state[0] == wanted).unwrap().path.unwrap();
         assert_eq!(found.to_run(&system).unwrap().choices.len(), depths[index]);
         assert_eq!(found.steps.last().map_or(0, |(_, state)| state[0]), wanted);
         // A count keeps no history, so this path comes from a second pass.

@@ -49,7 +49,7 @@ impl Job for Safety<'_> {
     }
 
     fn answer_reduced(&self, _: usize, reduced: &Reduced<'_>, limits: &Limits) -> Result<Searched> {
-        let is_deadlock = |_: &[u64], successors| successors == 0 && self.wanted.deadlock;
+        let is_deadlock = |_: &[u64]| self.wanted.deadlock;
         let mut search = Search::new(reduced, Some(&is_deadlock));
         let searched = reduced.lifting_fault(search.advance(limits), limits);
         let counts = searched.as_ref().map_or(search.counts(), |searched| searched.counts);

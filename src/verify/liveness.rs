@@ -80,7 +80,7 @@ pub fn search(
 
 /// Where every violation is a halt, no transition need be kept.
 fn search_finite(product: &Product<'_>, limits: &Limits) -> Result<(Counts, Option<Path>), Stop> {
-    let mut search = Search::new(product, Some(&|_, _| false));
+    let mut search = Search::new(product, Some(&|_| false));
     match search.advance(limits) {
         Ok(searched) => Ok((searched.counts, None)),
         Err(Stop::Fault(path)) => Ok((search.counts(), Some(*path))),

@@ -107,7 +107,7 @@ fn find(
     options: &Options,
     limits: &Limits,
 ) -> Result<Searched, Stop> {
-    let is_deadlock = |state: &[u64], successors| successors == 0 && wanted.deadlock && !is_valid_end(state);
+    let is_deadlock = |state: &[u64]| wanted.deadlock && !is_valid_end(state);
     // Whether a reduction takes a step depends only on the state, so it is as sound on several ranks as on one.
     let (searched, counts) = if let Some(cluster) = &options.cluster {
         let mut search = cluster::Search::new(cluster, system, Some(&is_deadlock), limits)?;

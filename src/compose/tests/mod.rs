@@ -146,7 +146,7 @@ fn interfaces_keep_the_behaviour_and_the_way_back() {
         }
         let reduced = Reduced::new(&parts, &view, &planner.pool, &*system);
         assert!(are_equivalent(&explore::build(&reduced, &limits).unwrap().lts, &lts, Equivalence::Divbranching));
-        if let Some(path) = explore::search(&reduced, &limits, &|_, successors| successors == 0).unwrap().path {
+        if let Some(path) = explore::search(&reduced, &limits, &|_| true).unwrap().path {
             let lifted = reduced.lift(&path, true, &limits).unwrap();
             assert_is_run(&lifted, &*system);
             assert!(ends_in_deadlock(&lifted, &*system));

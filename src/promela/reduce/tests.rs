@@ -22,7 +22,7 @@ fn compare(model: &Promela) -> Result<(usize, usize), Stop> {
     };
     assert_eq!(ends(&part), ends(&whole));
     assert_eq!(coverages[1].unreached(model.program()), coverages[0].unreached(model.program()));
-    if let Some(path) = explore::search(&reduced, &limits, &|_, successors| successors == 0)?.path {
+    if let Some(path) = explore::search(&reduced, &limits, &|_| true)?.path {
         let told = Counterexample::new(&literal, &reduced.lift(&path)?, Claim::Deadlock);
         assert!(matches!(told.end, End::Stuck { .. }));
     }
