@@ -12,6 +12,8 @@ const BLOCK_STATES: usize = 128;
 const RUN: usize = 4;
 /// Past so many entries and flips, or its share of memory, everything is forgotten: a look-up would miss the caches.
 const MAX_SIZE: usize = 1 << 18;
+/// That share starts at this and grows by a byte for each state expanded, so that it stays small beside the store.
+const FIRST_BYTES: usize = 4 << 20;
 /// An answer has, from its low end: the number of its flips, its [`Share`], and where its flips start.
 const COUNT_MASK: u32 = u8::MAX as u32;
 const IS_ALONE: u32 = 1 << 8;
@@ -146,7 +148,7 @@ impl<const WORDS: usize> Steps<WORDS> {
 
 impl<const WORDS: usize> Recall for Steps<WORDS> {
     fn expand(&mut self, keys: &[u64], codec: &Codec, teacher: &mut Teacher<'_>, lane: &mut Lane) -> usize {
-        if self.flips.is_full(self.max_bytes) {
+        if self.flips.is_full(self.max_bytes.min(FIRST_BYTES + lane.next as usize)) {
             self.parts.iter_mut().for_each(Part::forget);
             self.flips = Flips::new();
         }
