@@ -7,7 +7,7 @@ use std::path::Path;
 use super::Cluster;
 use super::graph::{Graph, Recorder, edge_tag};
 use crate::explore::Counts;
-use crate::lts::{Labels, Relabelling, aut};
+use crate::lts::{Edge, Labels, Relabelling, aut};
 use crate::model::LoadOptions;
 use crate::{Diagnostic, Limits, Stop, files};
 
@@ -41,9 +41,16 @@ impl FilePart {
     }
 
     pub(super) fn into_graph(self, cluster: &Cluster, limits: &Limits) -> Result<Graph, Stop> {
-        let aut::Part { header, labels, offsets, edges } = self.part;
+        let aut::Part { header, labels, offsets, mut edges } = self.part;
         let (mut recorder, ranks) = (Recorder::new(), cluster.size() as u32);
         limits.check_states(header.states.into())?;
+        // A transition that the file repeats, or that relabelling makes equal to another, counts once.
+        let distinct = offsets.array_windows().map(|&[start, end]| {
+            let row = &mut edges[start as usize..end as usize];
+            row.sort_unstable();
+            row.chunk_by(Edge::eq).count() as u64
+        });
+        let transitions = cluster.gather(&distinct.sum::<u64>(), limits)?.into_iter().sum();
         recorder.add_rows(edges.iter().map(|edge| edge.label), &offsets[1..])?;
         drop(offsets);
         cluster.scatter(
@@ -58,7 +65,7 @@ impl FilePart {
             limits,
         )?;
         let initial = (header.initial % ranks == cluster.rank() as u32).then_some(header.initial / ranks);
-        let counts = Counts { states: header.states.into(), transitions: header.transitions.into(), deadlocks: 0 };
+        let counts = Counts { states: header.states.into(), transitions, deadlocks: 0 };
         Graph::new(cluster, recorder, &labels, (initial, counts), limits)
     }
 }

@@ -33,6 +33,9 @@ pub fn read_hosts(name: &str, text: &[u8]) -> Result<Vec<SocketAddr>, Diagnostic
 }
 
 fn resolve(entry: &str) -> Result<SocketAddr, String> {
+    if entry.contains(char::is_whitespace) {
+        return Err("expected one host:port, and nothing else, on a line".to_owned());
+    }
     let addresses = entry.to_socket_addrs().map_err(|error| format!("expected a known host:port: {error}"))?;
     // Every rank must pick the same one, whatever order its resolver likes.
     match addresses.min() {

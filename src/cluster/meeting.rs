@@ -20,8 +20,8 @@ const VERSION: &str = cfg_select! {
     _ => concat!(env!("CARGO_PKG_VERSION"), "/big-endian"),
 };
 const GREETING_BYTES: usize = 128;
-/// How long one try to connect, or to read a greeting, may take.
-const PATIENCE: Duration = Duration::from_secs(3);
+/// How long one try to connect may take.
+pub(super) const PATIENCE: Duration = Duration::from_secs(3);
 const ACCEPT_POLL: Duration = Duration::from_millis(1);
 const REDIAL: Duration = Duration::from_millis(50);
 
@@ -41,10 +41,11 @@ struct Greeting {
 }
 
 impl Greeting {
-    /// Gives `None` if the other end is no rank of a cluster.
-    fn swap(&self, mut stream: TcpStream) -> Option<(Self, TcpStream)> {
+    /// Gives `None` if the other end is no rank of a cluster. It waits as long as the meeting does, since a slow rank
+    /// would still find the greeting in a connection that was given up, and take that for the real one.
+    fn swap(&self, mut stream: TcpStream, wait: Duration) -> Option<(Self, TcpStream)> {
         let (own, mut other) = (format!("{MAGIC} {} {} {}", self.version, self.rank, self.size), [0; GREETING_BYTES]);
-        stream.set_nonblocking(false).and_then(|()| stream.set_read_timeout(Some(PATIENCE))).ok()?;
+        stream.set_nonblocking(false).and_then(|()| stream.set_read_timeout(Some(wait))).ok()?;
         stream.write_all(format!("{own:GREETING_BYTES$}").as_bytes()).ok()?;
         stream.read_exact(&mut other).ok()?;
         let [MAGIC, version, rank, size] = Vec::from_iter(other.to_str().ok()?.split_whitespace())[..] else {
@@ -87,7 +88,7 @@ impl Seat {
             let (own, arrivals) = (own.clone(), arrivals.clone());
             let dial = move || {
                 // A call to a free port of this machine can reach the caller itself.
-                let call = || own.swap(TcpStream::connect_timeout(&address, PATIENCE).ok()?);
+                let call = || own.swap(TcpStream::connect_timeout(&address, PATIENCE).ok()?, wait);
                 let answer = || call().filter(|(other, _)| other.rank != rank);
                 // `None` only asks whether the meeting is still on.
                 while arrivals.send(None).is_ok() {
@@ -112,12 +113,15 @@ impl Seat {
             }
             while let Ok((stream, _)) = listener.accept() {
                 let (own, arrivals) = (own.clone(), arrivals.clone());
-                thread::Builder::new().spawn(move || drop(arrivals.send(own.swap(stream)))).map_err(broken)?;
+                thread::Builder::new().spawn(move || drop(arrivals.send(own.swap(stream, wait)))).map_err(broken)?;
             }
             if let Ok(Some((other, stream))) = arrived.recv_timeout(ACCEPT_POLL) {
                 own.refuse_other(&other)?;
                 if other.rank == rank || streams[other.rank].replace(stream).is_some() {
-                    return Err(Diagnostic::new(format!("two processes have rank {}", other.rank)).into());
+                    let twice = Diagnostic::new(format!("two processes have come as rank {}", other.rank));
+                    return Err(twice
+                        .with_help("give each its own --rank, and after a failure start all again")
+                        .into());
                 }
             }
         }

@@ -18,7 +18,7 @@ use crate::{Diagnostic, Limits, Stop};
 /// About how many words one thread sends in a round. This bounds the memory of what is under way.
 const ROUND_WORDS: usize = 128 << 10;
 /// How long a rank that has failed waits for rank 0, and rank 0 for the others to end.
-const LINGER: Duration = Duration::from_secs(2);
+pub(super) const LINGER: Duration = Duration::from_secs(2);
 
 /// Every rank must make the same calls in the same order. After an error, all later calls fail too.
 pub struct Cluster {
@@ -182,9 +182,11 @@ impl Cluster {
         self.inbox.wait(|trays| (have_ended(trays) || start.elapsed() > LINGER).then_some(()));
     }
 
-    /// For any other rank: waits until rank 0 has reported. One that has left waits only for a moment.
+    /// For any other rank: waits until rank 0 has reported. One that has failed waits only for a moment.
     pub fn await_farewell(&self, limits: &Limits) -> Result<Farewell, Stop> {
-        let (failure, start) = (self.left.get().map(Departure::to_stop), Instant::now());
+        // A search that has given way is no failure: rank 0 has a verdict to report.
+        let failure = self.left.get().map(Departure::to_stop).filter(|stop| *stop != Stop::Budget);
+        let start = Instant::now();
         self.finish();
         self.inbox.wait(|trays| match (&trays[0], &failure) {
             (Tray { farewell: Some(farewell), .. }, _) => Some(Ok(farewell.clone())),

@@ -117,6 +117,38 @@ fn a_rank_that_stops_is_named_by_all_from_then_on() {
 }
 
 #[test]
+fn a_rank_that_is_slow_to_answer_still_meets_the_others() {
+    let listeners = [(); 2].map(|()| TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap());
+    let hosts = Vec::from_iter(listeners.iter().map(|listener| listener.local_addr().unwrap()));
+    let run = |rank, listener| {
+        std::thread::sleep(if rank == 0 { meeting::PATIENCE + Duration::from_millis(300) } else { Duration::ZERO });
+        let (seat, limits) = (Seat { rank, hosts: hosts.clone(), listener }, &Limits::default());
+        let cluster = seat.meet(Duration::from_secs(60), limits).unwrap();
+        (cluster.gather(&rank, limits), cluster)
+    };
+    let [first, second] = listeners;
+    let (first, second) = std::thread::scope(|scope| {
+        let second = scope.spawn(|| run(1, second));
+        (run(0, first), second.join().unwrap())
+    });
+    assert_eq!([first.0, second.0], [Ok(vec![0, 1]), Ok(vec![0, 1])]);
+}
+
+#[test]
+fn after_a_search_has_given_way_the_ranks_wait_for_a_slow_report() {
+    let statuses = on_ranks(2, 100, |cluster| {
+        cluster.leave(&Stop::Budget);
+        if cluster.rank() == 0 {
+            std::thread::sleep(ranks::LINGER + Duration::from_millis(300));
+            cluster.dismiss(Farewell { status: 1, text: String::new() });
+            return Ok(1);
+        }
+        cluster.await_farewell(&Limits::default()).map(|farewell| farewell.status)
+    });
+    assert_eq!(statuses, [Ok(1), Ok(1)]);
+}
+
+#[test]
 fn ranks_with_other_systems_do_not_search() {
     on_ranks(2, 100, |cluster| {
         let system = Noisy::new(50, 1 + cluster.rank());
@@ -260,6 +292,7 @@ fn hosts_files_are_read_as_users_save_them() {
         ("\n", "lists no host"),
         ("127.0.0.1:1\n127.0.0.1", "hosts:2:1: expected a known host:port"),
         ("127.0.0.1:1\n 127.0.0.1:1", "hosts:2:2: rank 0 already has"),
+        ("127.0.0.1:1 slots=4", "hosts:1:1: expected one host:port, and nothing else"),
         ("0.0.0.0:1", "one interface"),
         ("127.0.0.1:0", "port 0"),
     ] {

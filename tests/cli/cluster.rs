@@ -10,11 +10,13 @@ use serde_json::Value;
 use crate::{Finished, Sandbox};
 
 const THREE: [&str; 2] = ["--processes", "3"];
+/// Ends the ranks that a failed test leaves behind.
+const BACKSTOP: [&str; 2] = ["--timeout", "120"];
 /// No test waits for its end.
 const ENDLESS: &str = "int a, b, c, d; active proctype p() { do :: a++ :: b++ :: c++ :: d++ od }";
 
 fn in_three<'a>(args: &[&'a str]) -> Vec<&'a str> {
-    [args, &THREE].concat()
+    [args, &THREE, &BACKSTOP].concat()
 }
 
 /// Writes the file `hosts` with ports that were free a moment ago, and gives the addresses. Each call has an
@@ -29,7 +31,7 @@ fn write_hosts(sandbox: &Sandbox, count: usize) -> Vec<String> {
 
 fn start(sandbox: &Sandbox, rank: usize, args: &[&str]) -> Child {
     let place = ["--hosts", "hosts", "--rank", &rank.to_string(), "--threads", "1", "--json"];
-    sandbox.command(&[args, &place].concat()).spawn().unwrap()
+    sandbox.command(&[args, &place, &BACKSTOP].concat()).spawn().unwrap()
 }
 
 fn finish(child: Child) -> Finished {
@@ -102,6 +104,15 @@ fn sizes_are_those_of_one_process_for_every_kind_of_model() {
         }
         sandbox.run(&["compare", model, "least.aut", "-e", equivalence, "--hide", "fork.*"]).exits(0);
     }
+}
+
+#[test]
+fn a_repeated_transition_of_a_file_counts_once() {
+    let sandbox = Sandbox::with(&[("a.aut", "des (0,5,3)\n(0,a,1)\n(1,b,2)\n(0,a,2)\n(1,c,2)\n(0,a,1)")]);
+    let args = ["minimize", "a.aut", "--rename", "c=b"];
+    let [alone, together] = [&args[..], &in_three(&args)].map(|args| sandbox.run(args).exits(0).stdout);
+    assert!(together.contains("from 3 states and 3 transitions"), "{together}");
+    assert_eq!(alone, together);
 }
 
 #[test]
@@ -255,7 +266,7 @@ fn what_a_cluster_cannot_do_is_refused_by_name() {
         (&["compare", "a.aut", "a.aut"], "cannot run `compare`"),
         (&["sweep", "a.pml", "-D", "N=1..2"], "cannot run `sweep`"),
         (&["verify", "a.pml"], "cannot check `ltl soon`"),
-        (&["verify", "a.pml", "--swarm", "--timeout", "1"], "cannot take --swarm"),
+        (&["verify", "a.pml", "--swarm"], "cannot take --swarm"),
         (&["verify", "a.aut", "--strategy", "symbolic"], "cannot take --strategy symbolic"),
         (&["minimize", "a.aut", "--strategy", "compositional"], "cannot take --strategy compositional"),
         (&["minimize", "a.aut", "-e", "divbranching"], "cannot minimise by `divbranching`"),
