@@ -1,13 +1,12 @@
 //! The system's allocator, with huge pages for large arrays.
 //!
-//! A page fault costs about as much as the work on the page's content, and random access to a large array misses
-//! the TLB. Most Linux systems give huge pages only on request.
+//! Random access to a large array misses the TLB. Most Linux systems give huge pages only on request.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::hint::black_box;
 
-const HUGE_PAGE: usize = 2 << 20;
+/// On a virtual machine, the first touch of a huge page can take milliseconds, which a smaller array does not earn back.
+const MIN_ADVISED_BYTES: usize = 64 << 20;
 
 pub struct Allocator;
 
@@ -23,21 +22,12 @@ impl Allocator {
             unsafe { libc::mallopt(setting, bytes) };
         }
     }
-
-    /// Gives the calling thread huge pages for its small blocks too. A short job spends much of its time on page
-    /// faults otherwise.
-    pub(super) fn prepare_thread() {
-        // The advice for these blocks stays with the heap.
-        drop(black_box([(); 2].map(|()| Vec::<u8>::with_capacity(30 << 20))));
-        // The heap's first huge page already has small pages in it, so a block that is never written fills it.
-        black_box(Vec::<u8>::with_capacity(HUGE_PAGE)).leak();
-    }
 }
 
-/// Asks for huge pages behind a block that can hold one. A refusal does no harm.
+/// Asks for huge pages behind a large block. A refusal does no harm.
 fn advise(block: *mut u8, size: usize) -> *mut u8 {
     #[cfg(target_os = "linux")]
-    if size >= HUGE_PAGE && !block.is_null() {
+    if size >= MIN_ADVISED_BYTES && !block.is_null() {
         // SAFETY: `sysconf` has no preconditions. The advice covers just the pages that the block lies in, which
         // are mapped, and it changes none of their content.
         unsafe {

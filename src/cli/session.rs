@@ -13,7 +13,7 @@ use sysinfo::MemoryRefreshKind;
 use super::clashes::Outputs;
 use super::cluster::Membership;
 use super::progress::Progress;
-use super::{Abort, Allocator, CommonOptions, Outcome, Verdict, terminal};
+use super::{Abort, CommonOptions, Outcome, Verdict, terminal};
 use crate::diagnose::report::Report;
 use crate::diagnose::{Counterexample, counted};
 use crate::limits::thread_pool;
@@ -114,10 +114,7 @@ impl Session {
         let result = match pool.build_global() {
             Ok(()) => {
                 let ((sender, receiver), shared) = (mpsc::channel(), Arc::clone(&session));
-                rayon::spawn(move || {
-                    Allocator::prepare_thread();
-                    drop(sender.send(command(&shared)));
-                });
+                rayon::spawn(move || drop(sender.send(command(&shared))));
                 let watched = session.watch(&receiver, Progress::new(streams));
                 terminal::clear_status();
                 let Some(result) = watched else { return INTERNAL_ERROR.into() };
