@@ -138,9 +138,7 @@ impl<'a> Engine<'a> {
 
     /// The queue must still hold the state.
     pub fn state(&self, number: u64) -> State {
-        let mut state = Vec::new();
-        self.codec.unpack(self.share.queue.keys(number..number + 1), &mut state);
-        state.into()
+        self.share.queue.state(number, &self.codec)
     }
 
     pub fn round(&mut self, goal: Option<Goal<'_>>, limits: &Limits) -> Result<Progress, Stop> {

@@ -21,9 +21,7 @@ pub struct Explored {
 
 impl Explored {
     pub fn state(&self, id: StateId) -> State {
-        let mut state = Vec::new();
-        self.codec.unpack(self.queue.keys(u64::from(id)..u64::from(id) + 1), &mut state);
-        state.into()
+        self.queue.state(id.into(), &self.codec)
     }
 }
 

@@ -42,7 +42,7 @@ impl<'a> Crew<'a> {
     ) {
         if self.has_parts.is_none() && queue.len() >= MIN_MEMO_STATES {
             // What the part steppers share is prepared here, once.
-            self.has_parts = Some(self.system.part_stepper().is_some());
+            self.has_parts = Some(Memo::suits(codec) && self.system.part_stepper().is_some());
         }
         let expand = |lane: &mut Lane, thread: usize| {
             let mut worker = self.workers[thread % self.workers.len()].lock().unwrap_or_else(PoisonError::into_inner);

@@ -92,9 +92,7 @@ impl<'a> Engine<'a> {
 
     /// The queue must still hold the state.
     pub fn state(&self, number: u64) -> State {
-        let mut state = Vec::new();
-        self.codec.unpack(self.queue.keys(number..number + 1), &mut state);
-        state.into()
+        self.queue.state(number, &self.codec)
     }
 
     /// Expands some more states. If that pauses at a goal or a halt, it is at state [`Self::expanded`].

@@ -3,6 +3,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use super::store::Codec;
+use crate::lts::State;
+
 const BLOCK_STATES: u64 = 1 << 12;
 /// Parents are recorded for groups of at least this many, so narrow searches keep few records.
 const MIN_PARENT_GROUP: u64 = 8;
@@ -50,6 +53,13 @@ impl Queue {
         let block = &self.blocks[((states.start - self.first) / BLOCK_STATES) as usize];
         let rest = &block[(states.start % BLOCK_STATES) as usize * self.key_words..];
         &rest[..rest.len().min((states.end - states.start) as usize * self.key_words)]
+    }
+
+    /// It must still be held.
+    pub fn state(&self, number: u64, codec: &Codec) -> State {
+        let mut state = Vec::new();
+        codec.unpack(self.keys(number..number + 1), &mut state);
+        state.into()
     }
 
     /// Notes that what is added next was found from `parent` or a later state.

@@ -16,6 +16,7 @@ use steps::{Recall, Steps};
 
 /// More parts than this take longer to look up than to step.
 const MAX_PARTS: usize = 256;
+const MAX_KEY_WORDS: usize = 4;
 const MAX_BYTES: usize = 32 << 20;
 /// The memos of all threads take at most one part in so many of the memory allowed.
 const MEMORY_SHARE: usize = 16;
@@ -45,6 +46,11 @@ impl<'a> Memo<'a> {
         let selectors = stepper.selectors();
         let teacher = Teacher { stepper, state, batch: Batch::new(width), footprint, lesson, lessons: 0 };
         Self { teacher, selectors, steps: None, edition: None, max_bytes, credit: FIRST_CREDIT }
+    }
+
+    /// Keys only grow, so a codec that does not suit never will.
+    pub fn suits(codec: &Codec) -> bool {
+        codec.key_words() <= MAX_KEY_WORDS
     }
 
     /// Notes that so many states were stepped while it slept.
@@ -77,7 +83,7 @@ fn steps_for(selectors: &[Vec<Mask>], codec: &Codec, max_bytes: usize) -> Option
         1 => Box::new(Steps::<1>::new(selectors, codec, max_bytes)),
         2 => Box::new(Steps::<2>::new(selectors, codec, max_bytes)),
         3 => Box::new(Steps::<3>::new(selectors, codec, max_bytes)),
-        4 => Box::new(Steps::<4>::new(selectors, codec, max_bytes)),
+        MAX_KEY_WORDS => Box::new(Steps::<MAX_KEY_WORDS>::new(selectors, codec, max_bytes)),
         _ => return None,
     })
 }
