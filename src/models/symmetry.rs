@@ -1,4 +1,4 @@
-//! Quotients by symmetry, as front ends give them to engines. `docs/symmetry.md` has the arguments.
+//! Quotients by symmetry, as front ends give them to engines. `docs/reductions.md` has the arguments.
 
 use std::hash::Hash;
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -1,4 +1,4 @@
-//! Runs the commands that the README, the pages under docs/ and `--help` show. docs/contributing.md has the rules.
+//! Runs the commands that the README, the pages under docs/ and `--help` show. docs/architecture.md has the rules.
 
 use std::path::Path;
 

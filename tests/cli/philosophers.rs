@@ -1,4 +1,4 @@
-//! The case study of docs/philosophers.md.
+//! The case study of docs/examples.md.
 
 use serde_json::Value;
 

@@ -1,4 +1,4 @@
-//! How far a model may be reduced while a property keeps its verdict. `docs/preservation.md` has the
+//! How far a model may be reduced while a property keeps its verdict. `docs/reductions.md` has the
 //! argument for each rule.
 //!
 //! Maximal hiding is from Mateescu and Wijs, "Property-dependent reductions adequate with divergence-sensitive

@@ -1,4 +1,4 @@
-//! What a search may leave out before it knows the model's labels. `docs/preservation.md` has the arguments.
+//! What a search may leave out before it knows the model's labels. `docs/reductions.md` has the arguments.
 
 use super::preservation::is_weak_for_any_labels;
 use crate::action::Action;

@@ -36,7 +36,7 @@ impl<'a> Classes<'a> {
 
     /// A sharp bisimulation is a branching bisimulation that is also a strong one on the strong steps alone. So this
     /// refines by each in turn. Hidden cycles are found anew within the blocks each time, since states on one cycle
-    /// may differ in their strong steps. The relation is due to Lang, Mateescu and Mazzanti; `docs/preservation.md` has
+    /// may differ in their strong steps. The relation is due to Lang, Mateescu and Mazzanti; `docs/reductions.md` has
     /// the definition that is used here.
     pub fn sharp(
         lts: Cow<'a, Lts>,

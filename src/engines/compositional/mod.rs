@@ -1,7 +1,7 @@
 //! The compositional engine: it minimises a model's components, composes some, and repeats (Graf and Steffen,
 //! "Compositional minimization of finite state systems", 1990). What remains is searched by the explicit engine.
 //!
-//! `docs/composition.md` has the arguments for each step.
+//! `docs/strategies.md` has the arguments for each step.
 
 mod attempt;
 mod interface;

@@ -1,7 +1,7 @@
 //! The guided engine: short, restarting searches of a network for a small proof or refutation of a formula.
 //!
 //! The searches only propose some states. The verdict and its trace are those of the exact solver on that part of the
-//! system. `docs/networks.md` has the method.
+//! system. `docs/strategies.md` has the method.
 
 mod cursor;
 mod part;

@@ -1,6 +1,6 @@
 //! The symbolic engine: it holds sets of states as decision diagrams, and never lists them. Each component of a network
 //! is minimised first, unless the model's own states are wanted. The relations of another model are learnt.
-//! `docs/symbolic.md` has the methods.
+//! `docs/strategies.md` has the methods.
 
 mod arena;
 mod census;

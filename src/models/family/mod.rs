@@ -1,7 +1,7 @@
 //! Families of models with a parameter n, and what their text shows of all instances at once.
 //!
 //! The members of a family sit at *sites*, which are their indices. The sites of an instance are a head, a middle and
-//! a tail. Only the middle grows with n. `docs/every-n-methods.md` has the argument.
+//! a tail. Only the middle grows with n. `docs/every-n.md` has the argument.
 
 mod forms;
 

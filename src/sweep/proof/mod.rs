@@ -1,4 +1,4 @@
-//! Proofs for every n. `docs/every-n-methods.md` has the argument for each step.
+//! Proofs for every n. `docs/every-n.md` has the argument for each step.
 //!
 //! The text shows that the family is uniform. The members and their steps are then read off a few instances
 //! (`sample`), as a row or a tree. A method makes finite systems that stand for all large instances, and the ordinary

@@ -1,5 +1,5 @@
 //! Diagrams for a model that is not split beforehand. Its relations are learnt from its own steps, for the states that
-//! are reached. `docs/symbolic.md` has the method.
+//! are reached. `docs/strategies.md` has the method.
 
 mod bits;
 mod cases;

@@ -2,7 +2,7 @@
 //!
 //! `start`, `sorts` and `families` show from the text that each permutation of those processes maps steps to steps.
 //! `atomic_loops` and `scan` deal with loops over ids. `group` and `events` apply a permutation to a state and to a
-//! label, and `sorter` picks the one that gives the representative. `docs/symmetry.md` has the argument.
+//! label, and `sorter` picks the one that gives the representative. `docs/reductions.md` has the argument.
 //!
 //! See Clarke, Emerson, Jha and Sistla, "Symmetry Reductions in Model Checking" (CAV 1998).
 
