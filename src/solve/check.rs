@@ -2,19 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use mucalc::Property;
 use mucalc::solver::Wanted;
-use mucalc::{Property, Source, Specification};
 
 use super::labels::{Searched, pool_labels};
 use super::results::{Rest, Slot};
-use super::{Solver, references, refusal};
+use super::{Solver, formulas, references, refusal};
 use crate::engines::Question;
 use crate::engines::portfolio::{self, with_portfolio};
 use crate::models::coverage::Coverage;
 use crate::models::formulas::diagnostic;
 use crate::models::frontend::Frontend;
 use crate::report::{Claim, Report, Style};
-use crate::{Check, Diagnostic, Model, Options, Result, Strategy, Syntax, Verdict};
+use crate::{Check, Diagnostic, Model, Options, Result, Strategy, Verdict};
 
 /// A property that is selected.
 struct Named {
@@ -92,18 +92,13 @@ impl Solver<'_> {
 
     /// The properties that are selected, each with its name. It refuses a `-D` that nothing uses.
     fn read_formulas(&mut self, model: &Model, query: &Check) -> Result<Vec<Named>> {
-        let (mut context, mut all, mut used) = (model.formula_context(), Vec::new(), BTreeSet::new());
-        let actors = mucalc::Value::Number(references::most_actors(model.frontend()) as i64);
-        context.constants.insert(references::ACTOR_COUNT.to_owned(), actors);
-        for formulas in &query.formulas {
-            let syntax = if formulas.syntax == Syntax::Mcf { mucalc::Syntax::Mcf } else { mucalc::Syntax::Mcl };
-            let source = Source::new(formulas.origin.clone(), formulas.text.clone());
-            let parsed = Specification::parse(&source, syntax, &context).map_err(|message| diagnostic(&message))?;
+        let (context, mut all, mut used) = (formulas::context(model), Vec::new(), BTreeSet::new());
+        for text in &query.formulas {
+            let (properties, parsed) = formulas::parse(text, &context)?;
             self.listener.has_read(&parsed.libraries)?;
             parsed.warnings.iter().for_each(|warning| self.warn(diagnostic(warning)));
             used.extend(parsed.used_constants);
-            let named = |property: Property| (property.name.clone().unwrap_or_else(|| formulas.name.clone()), property);
-            all.extend(parsed.properties.into_iter().map(named));
+            all.extend(properties);
         }
         if all.is_empty() {
             let help = "give a .mcl or .mcf file, or a formula such as -f '[true*] <true> true'";
@@ -116,7 +111,7 @@ impl Solver<'_> {
         }
         let mut named = Vec::new();
         for (name, mut property) in all {
-            if !query.selected.is_empty() && !query.selected.contains(&name) {
+            if !formulas::is_selected(query, &name) {
                 used.extend(property.words_in_predicates());
                 continue;
             }

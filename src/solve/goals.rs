@@ -2,15 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use mucalc::{Source, Specification};
-
-use super::references;
 use super::verify::selection::{Selected, Watched};
+use super::{formulas, references};
 use crate::engines::Question;
 use crate::models::coverage::Coverage;
-use crate::models::formulas::diagnostic;
 use crate::models::frontend::Frontend;
-use crate::{Check, Diagnostic, Kind, Limits, Model, Query, Result, Syntax, Verify};
+use crate::{Check, Diagnostic, Kind, Limits, Model, Query, Result, Verify};
 
 /// One property, as one model has read it.
 pub struct Goal {
@@ -85,16 +82,11 @@ fn of_verify(model: &Model, query: &Verify) -> Result<Vec<Goal>, Diagnostic> {
 }
 
 fn of_check(model: &Model, query: &Check, limits: &Limits) -> Result<Vec<Goal>> {
-    let (mut context, mut goals) = (model.formula_context(), Vec::new());
-    let actors = mucalc::Value::Number(references::most_actors(model.frontend()) as i64);
-    context.constants.insert(references::ACTOR_COUNT.to_owned(), actors);
-    for formulas in &query.formulas {
-        let syntax = if formulas.syntax == Syntax::Mcf { mucalc::Syntax::Mcf } else { mucalc::Syntax::Mcl };
-        let source = Source::new(formulas.origin.clone(), formulas.text.clone());
-        let parsed = Specification::parse(&source, syntax, &context).map_err(|message| diagnostic(&message))?;
-        for mut property in parsed.properties {
-            let name = property.name.clone().unwrap_or_else(|| formulas.name.clone());
-            if !query.selected.is_empty() && !query.selected.contains(&name) {
+    let (context, mut goals) = (formulas::context(model), Vec::new());
+    for text in &query.formulas {
+        let (properties, parsed) = formulas::parse(text, &context)?;
+        for (name, mut property) in properties {
+            if !formulas::is_selected(query, &name) {
                 continue;
             }
             let is_spelled = |name: &&String| {

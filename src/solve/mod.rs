@@ -1,6 +1,7 @@
 //! The one way in: a query becomes questions for the portfolio, and its answers a report.
 
 mod check;
+mod formulas;
 mod goals;
 mod labels;
 mod references;
