@@ -24,6 +24,7 @@ pub(crate) fn thread_pool(threads: usize) -> rayon::ThreadPoolBuilder {
 pub struct Limits {
     shared: Arc<Shared>,
     max_states: u64,
+    max_preparation: u64,
     /// When the innermost attempt must give way.
     attempt_deadline: Option<Instant>,
     gates: Vec<Gate>,
@@ -78,13 +79,28 @@ impl Limits {
             phases: Mutex::default(),
             part: Mutex::default(),
         };
-        Self { shared: Arc::new(shared), max_states: u64::MAX, attempt_deadline: None, gates: Vec::new(), tally: None }
+        Self::of(Arc::new(shared))
+    }
+
+    fn of(shared: Arc<Shared>) -> Self {
+        let (max_states, max_preparation) = (u64::MAX, u64::MAX);
+        Self { shared, max_states, max_preparation, attempt_deadline: None, gates: Vec::new(), tally: None }
     }
 
     /// The same limits for an attempt in which no search may pass `states` states.
     #[must_use]
     pub fn with_max_states(&self, states: u64) -> Self {
         Self { max_states: self.max_states.min(states), ..self.clone() }
+    }
+
+    /// The same limits for an attempt that may try only so many `steps` of the model before its search.
+    #[must_use]
+    pub(crate) fn with_max_preparation(&self, steps: u64) -> Self {
+        Self { max_preparation: steps, ..self.clone() }
+    }
+
+    pub(crate) fn max_preparation(&self) -> u64 {
+        self.max_preparation
     }
 
     /// The same limits for an attempt that gives way after `time`.
@@ -117,13 +133,7 @@ impl Limits {
     /// The user's own limits, without those of any attempt.
     #[must_use]
     pub fn without_budget(&self) -> Self {
-        Self {
-            shared: self.shared.clone(),
-            max_states: u64::MAX,
-            attempt_deadline: None,
-            gates: Vec::new(),
-            tally: None,
-        }
+        Self::of(self.shared.clone())
     }
 
     /// Ends every job under these limits with [`Stop::Interrupted`].

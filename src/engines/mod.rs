@@ -8,9 +8,10 @@ mod lazy_fairness;
 mod options;
 pub mod portfolio;
 mod question;
+mod splits;
 pub mod symbolic;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -20,6 +21,7 @@ pub use question::{Answer, Evidence, Failure, Finding, Outcome, Question, Unsupp
 use crate::Limits;
 use crate::models::components::{Components, Indivisible};
 use crate::models::frontend::{Frontend, Watch};
+use splits::Splits;
 
 /// What gave an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
@@ -81,11 +83,8 @@ pub enum Hint {
     BeyondSearch,
 }
 
-/// The components that have been worked out, by the address of the model and by the watch.
-type Splits = Mutex<Vec<(usize, Watch, Result<Arc<Components>, Indivisible>)>>;
-
 impl Task<'_> {
-    /// The components of the model. Engines that watch the same share them.
+    /// The components of the model, if their product alone gives its steps. Engines that watch the same share them.
     fn components(&self, watch: &Watch) -> Result<Arc<Components>, Failure> {
         let components = self.ranked_components(watch)?;
         components.refuse_ranking().map_err(|Indivisible(reason)| Unsupported::Indivisible(reason))?;
@@ -94,17 +93,7 @@ impl Task<'_> {
 
     /// The same for an engine that applies their ranking.
     fn ranked_components(&self, watch: &Watch) -> Result<Arc<Components>, Failure> {
-        let (address, splits) =
-            (std::ptr::from_ref(self.model).addr(), || self.splits.lock().unwrap_or_else(PoisonError::into_inner));
-        let known = splits().iter().find(|known| (known.0, &known.1) == (address, watch)).map(|known| known.2.clone());
-        let split = match known {
-            Some(known) => known,
-            None => {
-                let split = self.model.ranked_components(watch, self.limits)?.map(Arc::new);
-                splits().push((address, watch.clone(), split.clone()));
-                split
-            }
-        };
+        let split = self.splits.of(self.model, watch, self.limits)?;
         Ok(split.map_err(|Indivisible(reason)| Unsupported::Indivisible(reason))?)
     }
 }

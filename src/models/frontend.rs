@@ -46,13 +46,9 @@ pub trait Frontend: Send + Sync {
         Vec::new()
     }
 
-    /// The model as leaves and vectors that show what `watch` asks for.
+    /// The model as leaves and vectors that show what `watch` asks for. The caller must apply their
+    /// [ranking](Components::ranking), or refuse it.
     fn components(&self, watch: &Watch, limits: &Limits) -> Result<Result<Components, Indivisible>, Stop>;
-
-    /// The same for a caller that applies their [ranking](Components::ranking), which is otherwise empty.
-    fn ranked_components(&self, watch: &Watch, limits: &Limits) -> Result<Result<Components, Indivisible>, Stop> {
-        self.components(watch, limits)
-    }
 
     /// Whether [`Self::components`] takes next to no time.
     fn is_network(&self) -> bool {

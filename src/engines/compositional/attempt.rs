@@ -38,7 +38,7 @@ impl<'a> Attempt<'a> {
         components: &'a Components,
         literal: &'a dyn StandIn,
         task: &'a Task<'a>,
-    ) -> Self {
+    ) -> Result<Self, Stop> {
         Self::seeing(&[Marker::Fault], question, watch, components, literal, task)
     }
 
@@ -51,7 +51,7 @@ impl<'a> Attempt<'a> {
         literal: &'a dyn StandIn,
         task: &'a Task<'a>,
     ) -> Result<Self, Stop> {
-        let mut attempt = Self::seeing(&[Marker::Fault, Marker::ValidEnd], question, watch, components, literal, task);
+        let mut attempt = Self::seeing(&[Marker::Fault, Marker::ValidEnd], question, watch, components, literal, task)?;
         if !attempt.is_literal() {
             let means = Means { cache: &task.options.cache, meter: &Meter::new(u64::MAX), limits: task.limits };
             attempt.planner.start(u64::MAX, means)?;
@@ -66,7 +66,7 @@ impl<'a> Attempt<'a> {
         components: &'a Components,
         literal: &'a dyn StandIn,
         task: &'a Task<'a>,
-    ) -> Self {
+    ) -> Result<Self, Stop> {
         let flat = &*components.flat;
         let mut view = if is_literal(question, task) {
             View::of_all(&flat.labels, super::Congruence::Strong)
@@ -76,8 +76,8 @@ impl<'a> Attempt<'a> {
         markers.iter().filter_map(|&marker| components.marker(marker)).for_each(|label| view.single_out(label));
         view.add_ranking(components);
         let layout = Layout::new(&flat.nodes, flat.leaves.iter().map(|leaf| leaf.node));
-        let planner = Planner::new(Pool::of_network(flat, &view, components.marker(Marker::ValidEnd)), layout);
-        Self { question, watch, components, literal, task, view, planner }
+        let pool = Pool::of_network(flat, &view, components.marker(Marker::ValidEnd), task.limits)?;
+        Ok(Self { question, watch, components, literal, task, view, planner: Planner::new(pool, layout) })
     }
 
     /// Whether nothing is hidden or minimised.

@@ -49,7 +49,8 @@ pub struct Compositional {
 pub struct HeadStart {
     /// In about states and transitions built.
     pub work: u64,
-    /// The time in which the model must split.
+    /// The steps that the split of the model may try, and the time that it may take if they are slow.
+    pub split_steps: u64,
     pub split_time: Duration,
     /// If some component has become smaller by then, search what remains without a bound.
     pub searches_remainder: bool,
@@ -107,10 +108,13 @@ impl Compositional {
         task: &Task<'_>,
         is_whole: bool,
     ) -> Result<Answer, Failure> {
-        let limits = &task.limits.with_time_slice(self.head_start.map_or(Duration::MAX, |start| start.split_time));
+        let bounded =
+            |start: HeadStart| task.limits.with_max_preparation(start.split_steps).with_time_slice(start.split_time);
+        let limits = &self.head_start.map_or_else(|| task.limits.clone(), bounded);
         let components = Task { limits, ..*task }.ranked_components(watch)?;
+        meter.charge(components.flat.vectors.part_count() as u64)?;
         task.model.with_stand_in(&Purpose::literal(watch), |literal| {
-            let mut attempt = Attempt::new(question, watch, &components, literal, task);
+            let mut attempt = Attempt::new(question, watch, &components, literal, task)?;
             match attempt.run(Means { cache: &task.options.cache, meter, limits: task.limits }) {
                 // What remains never has more states than the whole, and unless that is symmetric, is searched by the same means.
                 Err(Failure::Stopped(Stop::Budget))

@@ -46,6 +46,13 @@ impl Means<'_> {
         self.cache.build(shape, budget, self.meter, self.limits)
     }
 
+    /// As [`Pool::project`], which reads every rule of each member.
+    fn project(self, pool: &Pool, group: &[ComponentId]) -> Result<Projection, Stop> {
+        self.limits.check()?;
+        self.meter.charge(group.iter().map(|&id| pool.degree(id) as u64).sum())?;
+        Ok(pool.project(group))
+    }
+
     /// Builds each distinct shape once, and several at a time.
     fn build_all(self, shapes: &[Arc<Shape>], budget: u64) -> Result<Vec<Option<Arc<Built>>>, Stop> {
         let mut known = IndexMap::<&Arc<Shape>, _, FxBuildHasher>::default();
@@ -97,7 +104,8 @@ impl<'a> Planner<'a> {
     /// Minimises each leaf that fits `budget`, and has it propose groups.
     pub fn start(&mut self, budget: u64, means: Means<'_>) -> Result<(), Stop> {
         for leaves in Vec::from_iter(self.pool.live()).chunks(BATCH) {
-            let shapes = Vec::from_iter(leaves.iter().map(|&leaf| self.pool.project(&[leaf]).shape));
+            let shapes = leaves.iter().map(|&leaf| Ok(means.project(&self.pool, &[leaf])?.shape));
+            let shapes = shapes.collect::<Result<Vec<_>, Stop>>()?;
             means.build_all(&shapes, budget)?;
             for &leaf in leaves {
                 self.take(&[leaf], budget, means)?;
@@ -128,7 +136,7 @@ impl<'a> Planner<'a> {
         let mut open = Vec::from_iter(self.postponed.iter().filter(|group| self.is_open(group)).cloned());
         open.sort_by_key(|group| Reverse(group.last().copied()));
         for group in open.into_iter().take(2) {
-            let projection = self.pool.project(&group);
+            let projection = means.project(&self.pool, &group)?;
             let Some(interface) = interface::around(&self.pool, &projection, self.budget, means)? else { continue };
             let shape = Arc::new(Shape { interface: Some(interface), ..Shape::clone(&projection.shape) });
             if let Some(built) = means.build(&shape, self.budget)?
@@ -173,9 +181,8 @@ impl<'a> Planner<'a> {
 
     fn try_groups(&mut self, means: Means<'_>) -> Result<(), Stop> {
         for groups in std::mem::take(&mut self.untried).chunks(BATCH) {
-            let shapes = Vec::from_iter(groups.iter().map(|group| self.pool.project(group).shape));
-            means.limits.check()?;
-            means.meter.charge(shapes.iter().map(|shape| shape.vectors.part_count() as u64).sum())?;
+            let shapes = groups.iter().map(|group| Ok(means.project(&self.pool, group)?.shape));
+            let shapes = shapes.collect::<Result<Vec<_>, Stop>>()?;
             for (group, built) in groups.iter().zip(means.build_all(&shapes, self.budget)?) {
                 match built {
                     Some(built) => self.ready.push(Reverse(self.rate(group.clone(), &built))),
@@ -196,7 +203,7 @@ impl<'a> Planner<'a> {
 
     /// Composes a group, unless its surroundings have changed so that it no longer fits.
     fn take(&mut self, group: &[ComponentId], budget: u64, means: Means<'_>) -> Result<Option<ComponentId>, Stop> {
-        let projection = self.pool.project(group);
+        let projection = means.project(&self.pool, group)?;
         Ok(means.build(&projection.shape, budget)?.map(|built| self.replace(projection, built)))
     }
 

@@ -11,6 +11,7 @@ use super::shape::{Built, Shape};
 use super::view::{Congruence, View};
 use crate::core::lts::LabelId;
 use crate::models::network::{ComponentAction, Flat, Vectors};
+use crate::{Limits, Stop};
 
 /// A vector with more parts than this says nothing about who is near whom.
 const MAX_NARROW_PARTS: usize = 6;
@@ -75,7 +76,7 @@ impl Pool {
     }
 
     /// `flat` as `view` sees it. The vectors with the result `broad` tie nothing together.
-    pub fn of_network(flat: &Flat, view: &View, broad: Option<LabelId>) -> Self {
+    pub fn of_network(flat: &Flat, view: &View, broad: Option<LabelId>, limits: &Limits) -> Result<Self, Stop> {
         let mut forms = FxHashMap::default();
         for lts in flat.leaves.iter().map(|leaf| &leaf.automaton.lts) {
             forms.entry(Arc::as_ptr(lts)).or_insert_with(|| Piece::canonical(lts));
@@ -83,13 +84,15 @@ impl Pool {
         let forms = Vec::from_iter(flat.leaves.iter().map(|leaf| &forms[&Arc::as_ptr(&leaf.automaton.lts)]));
         let pieces = forms.iter().map(|form| form.0.clone());
         let mut pool = Self { strong: view.strong.clone(), ..Self::new(pieces, view.congruence) };
+        let mut ticker = limits.ticker();
         for vector in flat.vectors.iter() {
+            ticker.tick(vector.parts.len())?;
             let part = |part: &ComponentAction| (part.component, forms[part.component as usize].1[part.label.index()]);
             let is_broad = vector.parts.len() > MAX_NARROW_PARTS || Some(vector.result) == broad;
             let parts = vector.parts.iter().map(part).collect();
             pool.add_rule(Rule { result: view.class_of(vector.result), parts, is_broad });
         }
-        pool
+        Ok(pool)
     }
 
     pub fn add_rule(&mut self, rule: Rule) {

@@ -43,7 +43,7 @@ pub struct Reply {
 struct Entry<'env> {
     asked: Asked<'env>,
     model: &'env dyn Frontend,
-    rivals: Vec<Rival>,
+    has_rivals: bool,
     declined: Option<(EngineKind, Unsupported)>,
     states: Arc<AtomicU64>,
     is_optional: bool,
@@ -130,7 +130,7 @@ pub fn refusal(model: &dyn Frontend, question: Question<'_>, options: &Options) 
 impl<'env> Portfolio<'_, 'env> {
     /// Adds questions. An engine may answer those that are asked together from one exploration.
     pub fn ask(&mut self, model: &'env dyn Frontend, questions: &[Question<'env>]) -> Vec<QuestionId> {
-        let (Lineup { openers, main, rivals }, first) =
+        let (Lineup { openers, main, has_rivals }, first) =
             (Lineup::new(model, questions, self.options), self.entries.len());
         let mut groups = Vec::<Vec<Asked<'env>>>::new();
         for &question in questions {
@@ -142,8 +142,8 @@ impl<'env> Portfolio<'_, 'env> {
                 Some(group) => group.push(asked.clone()),
                 None => groups.push(vec![asked.clone()]),
             }
-            let (rivals, (declined, is_optional, is_left_to_rivals)) = (rivals.clone(), Default::default());
-            self.entries.push(Entry { asked, model, rivals, declined, states, is_optional, is_left_to_rivals });
+            let (declined, is_optional, is_left_to_rivals) = Default::default();
+            self.entries.push(Entry { asked, model, has_rivals, declined, states, is_optional, is_left_to_rivals });
         }
         for questions in groups {
             let work = Work { model, questions, openers: openers.clone(), engines: main.clone() };
@@ -181,16 +181,14 @@ impl<'env> Portfolio<'_, 'env> {
     }
 
     fn add_rivals(&mut self, id: QuestionId) {
-        let Entry { ref asked, model, ref rivals, is_left_to_rivals, .. } = self.entries[id.0];
+        let Entry { ref asked, model, has_rivals: true, is_left_to_rivals, .. } = self.entries[id.0] else { return };
         let asked = asked.clone();
-        for Rival { engine, grace, sprint, prospect } in rivals.clone() {
-            if engine.supports(model, &asked.question).is_ok() {
-                let track = if is_left_to_rivals { Track::Main } else { Track::Rival(engine.kind()) };
-                let is_due = is_left_to_rivals || self.last_winner == track;
-                let work = Work { model, questions: vec![asked.clone()], openers: Vec::new(), engines: vec![engine] };
-                let (grace, prospect) = if is_due { (Duration::ZERO, Prospect::Best) } else { (grace, prospect) };
-                self.add(work, track, grace, prospect).sprint = sprint;
-            }
+        for Rival { engine, grace, sprint, prospect } in Rival::all(model, &asked.question) {
+            let track = if is_left_to_rivals { Track::Main } else { Track::Rival(engine.kind()) };
+            let is_due = is_left_to_rivals || self.last_winner == track;
+            let work = Work { model, questions: vec![asked.clone()], openers: Vec::new(), engines: vec![engine] };
+            let (grace, prospect) = if is_due { (Duration::ZERO, Prospect::Best) } else { (grace, prospect) };
+            self.add(work, track, grace, prospect).sprint = sprint;
         }
     }
 
@@ -271,7 +269,7 @@ impl<'env> Portfolio<'_, 'env> {
                 }
                 Err(_) if !is_main || self.entries[id.0].is_left_to_rivals => {}
                 // The search has freed its memory, so the rivals start again with all of it.
-                Err(Failure::Stopped(Stop::Memory)) if !self.entries[id.0].rivals.is_empty() => {
+                Err(Failure::Stopped(Stop::Memory)) if self.entries[id.0].has_rivals => {
                     self.attempts_at(id)
                         .into_iter()
                         .filter(|&other| other != index)
@@ -300,7 +298,7 @@ impl<'env> Portfolio<'_, 'env> {
                 self.attempts[index].prospect = Prospect::Best;
                 // A search may still meet an error or an early proof, but it cannot count.
                 let is_count = matches!(self.entries[asked[0].0].asked.question, Question::Count);
-                self.rate_search(asked[0], if is_count { Prospect::Slight } else { Prospect::Good });
+                self.rate_search(asked[0], if is_count { Prospect::Slight } else { Prospect::Fair });
             }
             Event::Ended(Some(panic)) => resume_unwind(panic),
             Event::Ended(None) => {

@@ -12,7 +12,8 @@ const TIME_SLICE: Duration = Duration::from_millis(25);
 /// How often the schedule is looked at while there is a choice, and otherwise.
 const TICKS: [Duration; 2] = [Duration::from_millis(3), Duration::from_millis(50)];
 /// By [`Prospect`], the share of one core's time that each kind of rival gets. In a long search no prospect is slight.
-const SHARES: [f64; 3] = [0.06, 0.3, 1.0];
+/// A rival holds up one thread of the search, and so at worst halves its speed. Three fair rivals then cost it under 30%.
+const SHARES: [f64; 4] = [0.06, 0.15, 0.5, 1.0];
 const SHORT_SEARCH: Duration = Duration::from_secs(8);
 /// An optional question gets this long, or [`PATIENCE`] times the longest so far.
 const LEAST_PATIENCE: Duration = Duration::from_secs(2);
@@ -126,14 +127,14 @@ impl Portfolio<'_, '_> {
     /// Credits a track with its share of the time `elapsed`, and tells whether it may run. It rests until it has
     /// earned its share of a slice, which keeps the switches few.
     fn earn(&mut self, number: usize, next: usize, elapsed: Duration, is_working: bool) -> bool {
-        let least = if self.clock.start.elapsed() > SHORT_SEARCH { Prospect::Good } else { Prospect::Slight };
+        let least = if self.clock.start.elapsed() > SHORT_SEARCH { Prospect::Fair } else { Prospect::Slight };
         let Attempt { prospect, sprint, used, .. } = self.attempts[next];
         let share = SHARES[if used < sprint { Prospect::Best } else { prospect.max(least) } as usize];
         if share >= 1.0 && (TRACKS[number] == Track::Main || rayon::current_num_threads() > 1) {
             return true;
         }
-        // On one core, the main attempts keep a part of the time.
-        let share = share.min(0.7);
+        // On one core a rival stops the search altogether, so it gets half as much.
+        let share = if rayon::current_num_threads() == 1 { share / 2.0 } else { share };
         let (credit, burst) = (&mut self.clock.credits[number], share * TIME_SLICE.as_secs_f64());
         *credit = (*credit + elapsed.as_secs_f64() * (share - f64::from(u8::from(is_working)))).min(burst);
         if self.clock.turns[number].is_some() { *credit > 0.0 } else { *credit >= burst }

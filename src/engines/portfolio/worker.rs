@@ -4,8 +4,10 @@ use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::Sender;
+use std::time::Duration;
 
 use super::QuestionId;
+use super::lineup::Opener;
 use crate::engines::{
     Answer, Engine, EngineKind, Failure, Hint, Options, Outcome, Question, Splits, Task, Unsupported,
 };
@@ -35,7 +37,7 @@ pub struct Work<'a> {
     pub model: &'a dyn Frontend,
     pub questions: Vec<Asked<'a>>,
     /// Where one of these reaches a limit, the next one tries. Past them, only one that cannot answer at all gives way.
-    pub openers: Vec<Arc<dyn Engine>>,
+    pub openers: Vec<Opener>,
     pub engines: Vec<Arc<dyn Engine>>,
 }
 
@@ -50,7 +52,9 @@ impl Work<'_> {
     ) {
         let send = |event| drop(sender.send((attempt, event)));
         let hint = &|hint| send(Event::Hint(hint));
-        for (stage, engine) in self.openers.iter().chain(&self.engines).enumerate() {
+        let openers = self.openers.iter().map(|opener| (&opener.engine, opener.time));
+        for (stage, (engine, time)) in openers.chain(self.engines.iter().map(|it| (it, Duration::MAX))).enumerate() {
+            let limits = &limits.with_time_slice(time);
             let (is_opener, is_last) =
                 (stage < self.openers.len(), stage + 1 == self.openers.len() + self.engines.len());
             if stage == self.openers.len() && !self.questions.is_empty() {

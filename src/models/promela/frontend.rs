@@ -221,10 +221,6 @@ impl Frontend for PromelaModel {
     }
 
     fn components(&self, watch: &Watch, limits: &Limits) -> Result<Result<Components, Indivisible>, Stop> {
-        Ok(self.ranked_components(watch, limits)?.and_then(|split| split.refuse_ranking().map(|()| split)))
-    }
-
-    fn ranked_components(&self, watch: &Watch, limits: &Limits) -> Result<Result<Components, Indivisible>, Stop> {
         Ok(self
             .split(watch, self.widenings, limits)?
             .and_then(|split| split.into_components(&name_of_file(&self.source.input.name))))

@@ -145,7 +145,7 @@ fn interfaces_keep_the_behaviour_and_the_way_back() {
         let (flat, system) = (&parts.flat, model.system());
         let view = View::of_all(&flat.labels, Congruence::Divbranching);
         let layout = Layout::new(&flat.nodes, flat.leaves.iter().map(|leaf| leaf.node));
-        let mut planner = Planner::new(Pool::of_network(flat, &view, None), layout);
+        let mut planner = Planner::new(Pool::of_network(flat, &view, None, &Limits::default()).unwrap(), layout);
         let means = Means { cache: &Cache::default(), meter: &Meter::new(u64::MAX), limits: &limits };
         planner.budget = rng.u64(8..64);
         planner.start(u64::MAX, means).unwrap();

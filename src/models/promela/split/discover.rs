@@ -1,18 +1,15 @@
 //! Finds the values of the components and the steps between them, as a least fixpoint.
 //!
-//! A *task* is a first move with values for some components. If the step touches a component that has no
-//! value yet, the task waits there, and is copied for each value that the component has or will get. So
-//! each combination is run once. A task ends as soon as its guard is known to be false.
+//! It runs the tasks of an [`Agenda`]. A task ends as soon as its guard is known to be false.
 //!
 //! Variables that a step only updates, each from its own value, are *separate*. The step is run for the values of one of
 //! them at a time, so it costs the sum of their domains and not the product.
-
-use std::collections::VecDeque;
 
 use fixedbitset::FixedBitSet;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::agenda::{Agenda, Task};
 use super::footprint::{Known, Need};
 use super::partition::{Atom, ComponentId, Content, Partition};
 use super::probes::Probes;
@@ -105,33 +102,6 @@ impl Found {
     }
 }
 
-#[derive(Clone)]
-struct Task {
-    first: Move,
-    values: Vec<(ComponentId, StateId)>,
-    /// The joint of the other values, if the last is that of a separate variable.
-    varies: Option<usize>,
-}
-
-impl Task {
-    /// The same with one more value, unless that contradicts one that it has.
-    fn with(&self, first: Move, (component, value): (ComponentId, StateId)) -> Option<Self> {
-        match self.values.iter().find(|&&(own, _)| own == component) {
-            Some(&(_, own)) => (own == value).then(|| Self { first, ..self.clone() }),
-            None => {
-                Some(Self { first, values: [&self.values[..], &[(component, value)]].concat(), varies: self.varies })
-            }
-        }
-    }
-}
-
-/// The two sides of the rendezvous on one channel. Each pair makes a task.
-#[derive(Default)]
-struct Meeting {
-    senders: Vec<Task>,
-    receivers: Vec<(Move, (ComponentId, StateId))>,
-}
-
 pub struct Discovery<'a> {
     probes: &'a Probes,
     program: &'a Program,
@@ -147,13 +117,7 @@ pub struct Discovery<'a> {
     may_stray: bool,
     /// The lowest priority of a process that goes on inside an `atomic`.
     lowest_atomic: Rank,
-    /// The values whose tasks are yet to be made.
-    new_values: VecDeque<(ComponentId, StateId)>,
-    /// By component: how many of its values have had their tasks made, and the tasks that wait for more.
-    waiting: Vec<(StateId, Vec<Task>)>,
-    /// By channel id. At 0 meet all senders, and the receivers whose channel depends on other components.
-    meetings: FxHashMap<i32, Meeting>,
-    tasks: Vec<Task>,
+    agenda: Agenda,
     task_counts: FxHashMap<(usize, EdgeId), usize>,
     /// The initial state with every process idle, and a copy that has the values of the task at hand.
     idle_state: State,
@@ -164,6 +128,7 @@ pub struct Discovery<'a> {
 }
 
 impl<'a> Discovery<'a> {
+    /// `spent` counts the tasks of all attempts at one split.
     pub fn run(
         probes: &'a Probes,
         (partition, bound, may_guess): (&'a Partition, &'a Bound, bool),
@@ -175,12 +140,15 @@ impl<'a> Discovery<'a> {
         let mut this = Self { bound, ..Self::new(probes, partition, watch, labelling) };
         this.machine.max_turns = MAX_TURNS;
         (0..partition.layout.slots()).for_each(|pid| this.open(partition.component(pid as u32)));
-        while let Some(value) = this.new_values.pop_front() {
-            this.make_tasks(value);
-            while let Some(task) = this.tasks.pop() {
+        while let Some(value) = this.agenda.next_value() {
+            this.add_moves(value);
+            while let Some(task) = this.agenda.next_task() {
                 *spent += 1;
                 if *spent > MAX_TASKS {
                     return Err(Setback::Whole("apart, its components have too many states"));
+                }
+                if *spent as u64 > limits.max_preparation() {
+                    return Err(Setback::Stopped(Stop::Budget));
                 }
                 if spent.is_multiple_of(16) {
                     limits.check().map_err(Setback::Stopped)?;
@@ -228,10 +196,7 @@ impl<'a> Discovery<'a> {
             reaches: Reaches::new(program),
             domains: vec![Domain::default(); atoms],
             joints: Vec::new(),
-            new_values: VecDeque::new(),
-            waiting: vec![(0, Vec::new()); atoms],
-            meetings: FxHashMap::default(),
-            tasks: Vec::new(),
+            agenda: Agenda::new(atoms),
             task_counts: FxHashMap::default(),
             state: idle_state.clone(),
             idle_state,
@@ -261,7 +226,7 @@ impl<'a> Discovery<'a> {
     fn intern(&mut self, component: ComponentId) -> StateId {
         let domain = &mut self.domains[component as usize];
         domain.get_index_of(&self.value[..]).unwrap_or_else(|| {
-            self.new_values.push_back((component, domain.len() as StateId));
+            self.agenda.add_value((component, domain.len() as StateId));
             domain.insert_full(self.value[..].into()).0
         }) as StateId
     }
@@ -325,21 +290,16 @@ impl<'a> Discovery<'a> {
         if culprits.len() > 1 { culprits.into_iter().collect() } else { components().collect() }
     }
 
-    fn make_tasks(&mut self, value: (ComponentId, StateId)) {
-        let (made, waiting) = &mut self.waiting[value.0 as usize];
-        *made += 1;
-        self.tasks.extend(waiting.iter().filter_map(|task| task.with(task.first, value)));
+    /// Gives the agenda the moves of the processes in a new value.
+    fn add_moves(&mut self, value: (ComponentId, StateId)) {
         self.load(&[value]);
         for pid in self.partition.pids(value.0) {
             for edge in self.program.location(self.partition.layout.location(self.bytes(), pid)).edges.clone() {
                 let own = Move::new(pid, edge);
-                self.tasks.push(Task { first: own, values: vec![value], varies: None });
+                self.agenda.add(Task { first: own, values: vec![value], varies: None });
                 let receives = self.program.edges[edge].action.guard().receives();
                 for receive in receives.into_iter().filter(|receive| self.program.may_be_rendezvous(&receive.channel)) {
-                    let meeting =
-                        self.meetings.entry(self.known().value(pid, &receive.channel).unwrap_or(0)).or_default();
-                    self.tasks.extend(meeting.senders.iter().filter_map(|sender| pair(sender, (own, value))));
-                    meeting.receivers.push((own, value));
+                    self.agenda.add_receiver(own, value, self.known().value(pid, &receive.channel));
                 }
             }
         }
@@ -348,9 +308,7 @@ impl<'a> Discovery<'a> {
 
     fn wait(&mut self, task: &Task, component: ComponentId) {
         self.open(component);
-        let (made, waiting) = &mut self.waiting[component as usize];
-        self.tasks.extend((0..*made).filter_map(|value| task.with(task.first, (component, value))));
-        waiting.push(task.clone());
+        self.agenda.wait(task, component);
     }
 
     /// Goes on with a task that is possible only if these slots are empty.
@@ -364,7 +322,7 @@ impl<'a> Discovery<'a> {
             self.value = vec![0; self.domains[pid][0].len()];
             longer.values.push((component, self.intern(component)));
         }
-        self.tasks.push(longer);
+        self.agenda.add(longer);
     }
 
     fn is_assigned(&self, atom: usize) -> bool {
@@ -438,11 +396,7 @@ impl<'a> Discovery<'a> {
         let id = self.known().value(task.first.pid(), &send.channel);
         let ids: Vec<_> =
             id.map_or(1..=self.partition.channels.len() as i32, |id| id..=id).filter(is_rendezvous).collect();
-        for &id in ids.iter().chain(ids.first().map(|_| &0)) {
-            let meeting = self.meetings.entry(id).or_default();
-            self.tasks.extend(meeting.receivers.iter().filter_map(|&receiver| pair(task, receiver)));
-            meeting.senders.push(task.clone());
-        }
+        self.agenda.add_sender(task, &ids);
     }
 
     /// Leaves the processes of `first` only its edges, and the others none unless they are `bystanders`. Gives the slots
@@ -574,8 +528,4 @@ fn highest_priority(program: &Program) -> Rank {
         });
     }
     highest.into()
-}
-
-fn pair(sender: &Task, (receiver, value): (Move, (ComponentId, StateId))) -> Option<Task> {
-    (receiver.pid() != sender.first.pid()).then(|| sender.with(sender.first.with_partner(receiver), value))?
 }

@@ -90,15 +90,10 @@ impl View<'_> {
         match part {
             Operation::Read(Expr::Load(place)) => in_place(place, 1),
             Operation::Write(place, count) => in_place(place, count),
-            Operation::Read(Expr::Channel(_, channel)) => in_channel(channel),
-            Operation::Read(Expr::Poll(receive)) => in_channel(&receive.channel),
             Operation::Read(Expr::Run { .. }) => {
                 known.first_missing(partition.count.map(|atom| partition.component(atom)))
             }
-            Operation::Action(
-                Action::Send(Send { channel, .. }) | Action::Receive { receive: Receive { channel, .. }, .. },
-            ) => in_channel(channel),
-            _ => None,
+            _ => part.channel().and_then(in_channel),
         }
     }
 }

@@ -1,12 +1,13 @@
 //! A Promela model as a network, with one component for each process, buffered channel and shared variable.
 //!
 //! The state is cut into parts (`partition`). Each step is run, by the same compiled code as ever, on every
-//! combination of the values found so far for the parts that it touches (`footprint`, `discover`). That
+//! combination of the values found so far for the parts that it touches (`footprint`, `agenda`, `discover`). That
 //! gives more values, until there are no more. Each result is a synchronisation of the parts' own
 //! transitions, and results that differ in one part share a vector (`assemble`). The product of the
 //! network is the literal LTS, except that it may have several states where no process is left, and that it keeps
 //! the steps which a priority or `timeout` rules out.
 
+mod agenda;
 mod assemble;
 mod discover;
 mod footprint;
@@ -146,6 +147,10 @@ impl Split {
                 Err(Setback::Merge { components, edge, largest }) if !(may_guess && joins_processes(&components)) => {
                     merges.push(reasons::for_merge(program, &partition, &components, edge, largest));
                     partition.merge(&components);
+                }
+                // Guessing a bound takes a search of its own, which a split on a budget cannot afford.
+                Err(Setback::Wide | Setback::Merge { .. }) if limits.max_preparation() < u64::MAX => {
+                    return Err(Stop::Budget);
                 }
                 // Under a tighter bound, the merges so far may be needless.
                 Err(Setback::Wide | Setback::Merge { .. }) => {
