@@ -12,6 +12,7 @@ mod minimize;
 mod refine;
 mod relation;
 mod rows;
+mod shortlist;
 mod simulation;
 mod subsets;
 #[cfg(test)]

@@ -13,14 +13,19 @@ use super::Minimized;
 use super::closure::{by_label, targets};
 use super::formula::{Modality, Stage};
 use super::rows::unfold;
+use super::shortlist::Shortlists;
 use crate::core::limits::Ticker;
 use crate::core::lts::{Edge, Lts, StateId};
 use crate::{Limits, Stop};
 
+/// A challenge with at least so many answers tries so many in turn, and then only those on its target's shortlist.
+const MANY_ANSWERS: usize = if cfg!(test) { 2 } else { 32 };
+const BLIND_TRIES: usize = if cfg!(test) { 1 } else { 2 };
+
 /// What is known of whether one state is simulated by another.
 #[derive(Default)]
 struct Pair {
-    /// A step of the first state, all of whose answers were refuted before.
+    /// A step of the first state, all of whose answers were refuted before, or are not on its target's shortlist.
     refutation: Option<Edge>,
     /// The last of the challenges that depend on this pair.
     dependants: Option<u32>,
@@ -47,14 +52,16 @@ pub(super) struct Simulation<'a> {
     opened: usize,
     challenges: Vec<Challenge>,
     unanswered: Vec<u32>,
+    /// Made when they are first needed.
+    shortlists: Option<Shortlists<'a>>,
     /// How many more states and edges it may read. After that, no further pair is found to hold.
     effort: usize,
 }
 
 impl<'a> Simulation<'a> {
     pub fn new(lts: &'a Lts, limits: &'a Limits) -> Self {
-        let (pairs, challenges, unanswered) = Default::default();
-        Self { lts, ticker: limits.ticker(), pairs, opened: 0, challenges, unanswered, effort: usize::MAX }
+        let (pairs, challenges, unanswered, shortlists) = Default::default();
+        Self { lts, ticker: limits.ticker(), pairs, opened: 0, challenges, unanswered, shortlists, effort: usize::MAX }
     }
 
     /// Whether `high` simulates `low`. Later questions build on earlier ones.
@@ -79,6 +86,11 @@ impl<'a> Simulation<'a> {
 
     /// How to make a formula for a pair that has been refuted.
     pub fn stages_for(&self, low: StateId, high: StateId) -> Vec<Stage> {
+        let shortlist = self.shortlists.as_ref().and_then(|shortlists| shortlists.known(low));
+        if let Some(shortlist) = shortlist.filter(|shortlist| shortlist.states.binary_search(&high).is_err()) {
+            let stage = |&label| Stage { witness: low, excluded: Vec::new(), modality: Modality::Step(label) };
+            return shortlist.trace.iter().rev().map(stage).collect();
+        }
         let step = self.pairs[&(low, high)].refutation.expect("only refuted pairs are explained");
         let excluded = targets(self.lts.edges_with(high, step.label)).collect();
         vec![Stage { witness: step.target, excluded, modality: Modality::Step(step.label) }]
@@ -118,13 +130,20 @@ impl<'a> Simulation<'a> {
             return;
         }
         let answers = self.lts.edges_with(self.states(pair as usize).1, step.label);
-        if tried as usize == answers.len() {
-            return self.refute(pair as usize, step);
+        let (lts, tried) = (self.lts, tried as usize);
+        let shortlist = (answers.len() >= MANY_ANSWERS && tried >= BLIND_TRIES)
+            .then(|| self.shortlists.get_or_insert_with(|| Shortlists::new(lts)).of(step.target, 2 * answers.len()));
+        let next = match shortlist.flatten().filter(|shortlist| shortlist.states.len() <= 2 * answers.len()) {
+            Some(shortlist) => shortlist.states.get(tried - BLIND_TRIES).copied(),
+            None => (tried < answers.len()).then(|| answers[(place as usize + tried) % answers.len()].target),
+        };
+        let Some(target) = next else { return self.refute(pair as usize, step) };
+        self.challenges[index as usize].tried += 1;
+        if answers.binary_search(&Edge { target, ..step }).is_err() {
+            return self.unanswered.push(index);
         }
-        let answer = answers[(place as usize + tried as usize) % answers.len()];
-        let support = self.pair(step.target, answer.target);
+        let support = self.pair(step.target, target);
         let (support, challenge) = (&mut self.pairs[support], &mut self.challenges[index as usize]);
-        challenge.tried += 1;
         match support.refutation {
             None => challenge.next_dependant = support.dependants.replace(index),
             Some(_) => self.unanswered.push(index),

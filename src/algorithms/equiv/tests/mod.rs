@@ -205,6 +205,24 @@ fn a_fan_is_minimised_in_linear_work() {
 }
 
 #[test]
+fn a_simulation_between_two_fans_in_different_orders_is_refuted_in_linear_work() {
+    let mut names = Vec::from_iter(1..=2000);
+    let mut fan = |extra: &str| {
+        Rng::with_seed(extra.len() as u64).shuffle(&mut names);
+        let (mut labels, mut triples) = (crate::core::lts::Labels::default(), Vec::new());
+        for (branch, name) in (1..).zip(&names) {
+            let steps = [(0, "a", branch), (branch, "e", 2000 + branch), (2000 + branch, extra, 0)];
+            let own = format!("b{name}");
+            let steps = steps.into_iter().chain([(2000 + branch, &*own, 0)]);
+            triples.extend(steps.map(|(source, label, target)| (source, labels.intern(label), target)));
+        }
+        Lts::from_triples(labels, 0, 4001, triples)
+    };
+    let (left, right) = (fan("c"), fan("dd"));
+    assert!(compare(&left, &right, Relation::Preorder(Preorder::Simulation), &linear_work()).unwrap().is_some());
+}
+
+#[test]
 fn a_fan_is_simulated_by_a_larger_one_in_linear_work() {
     let larger = fan(Some((FAN_BRANCHES, samples::B, 0)));
     assert!(compare(&fan(None), &larger, Relation::Preorder(Preorder::Simulation), &linear_work()).unwrap().is_none());
