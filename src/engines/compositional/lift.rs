@@ -13,11 +13,12 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::pool::ComponentId;
 use super::reduced::Reduced;
-use super::shape::{Built, Meter, Unfolded};
+use super::shape::{Built, Meter};
+use super::unfolded::Unfolded;
 use crate::algorithms::equiv::ClassMap;
 use crate::core::lts::{Batch, Edge, LabelId, Path, Run, State, StateId, Successors, System};
 use crate::models::frontend::{Lifted, PathEnd};
-use crate::models::network::{Cause, Product, Vectors};
+use crate::models::network::{Cause, Vectors};
 use crate::{Limits, Stop};
 
 /// This is never a verdict.
@@ -175,7 +176,8 @@ impl<'a> Lifter<'a> {
                     self.settle()?;
                 }
             }
-            self.share_out(product, vectors, live, (&state, label, target), true)?;
+            let cause = product.cause(&state, label, target).ok_or(LOST)?;
+            self.share_out((vectors, live), cause, |member| product.local(target, member as usize), true);
             self.work()?;
             state = target.into();
         }
@@ -185,25 +187,20 @@ impl<'a> Lifter<'a> {
     /// Gives each member its part in a step of their product. The step is whole if no one outside takes part.
     fn share_out(
         &mut self,
-        product: &Product,
-        vectors: &Vectors,
-        members: &[ComponentId],
-        (source, label, target): (&[u64], LabelId, &[u64]),
+        (vectors, members): (&Vectors, &[ComponentId]),
+        cause: Cause,
+        target_of: impl Fn(u32) -> StateId,
         is_whole: bool,
-    ) -> Result<(), Stop> {
-        let (successors, causes) = product.explained_successors(source).map_err(|_| LOST)?;
-        let task = |member: u32, label| {
-            Task::Move(members[member as usize], Edge { label, target: product.local(target, member as usize) })
-        };
-        match causes[successors.iter().position(|step| step == (label, target)).ok_or(LOST)?] {
+    ) {
+        let task = |member: u32, label| Task::Move(members[member as usize], Edge { label, target: target_of(member) });
+        match cause {
             Cause::Tau(member) => self.tasks.push(task(member, LabelId::TAU)),
-            Cause::Vector(vector) => {
-                self.tasks.extend(is_whole.then_some(Task::Emit(self.pending.len(), label)));
-                self.tasks
-                    .extend(vectors.get(vector as usize).parts.iter().map(|part| task(part.component, part.label)));
+            Cause::Vector(number) => {
+                let vector = vectors.get(number as usize);
+                self.tasks.extend(is_whole.then_some(Task::Emit(self.pending.len(), vector.result)));
+                self.tasks.extend(vector.parts.iter().map(|part| task(part.component, part.label)));
             }
         }
-        Ok(())
     }
 
     fn work(&mut self) -> Result<(), Stop> {
@@ -224,12 +221,13 @@ impl<'a> Lifter<'a> {
                 continue;
             };
             let opened = self.open(built)?;
-            let Unfolded { product, states, lts } = &opened.unfolded;
+            let unfolded @ Unfolded { lts, .. } = &opened.unfolded;
             let steps = match task {
                 Task::Step(_, edge) => {
                     self.current[id as usize] = edge.target;
-                    let step = (states.row(from), edge.label, states.row(edge.target));
-                    self.share_out(product, &built.shape.vectors, &component.members, step, edge.label.is_tau())?;
+                    let (cause, group) =
+                        (unfolded.cause(from, edge).ok_or(LOST)?, (&built.shape.vectors, &component.members[..]));
+                    self.share_out(group, cause, |member| unfolded.local(edge.target, member), edge.label.is_tau());
                     continue;
                 }
                 Task::Move(_, edge) => opened.route(from, edge).ok_or(LOST)?,
@@ -251,7 +249,7 @@ impl<'a> Lifter<'a> {
         Ok(match self.opened.entry(Arc::as_ptr(built)) {
             Entry::Occupied(entry) => entry.get().clone(),
             Entry::Vacant(entry) => {
-                let unfolded = built.shape.unfold(u64::MAX, &Meter::new(u64::MAX), self.limits)?;
+                let unfolded = Unfolded::new(&built.shape, u64::MAX, &Meter::new(u64::MAX), self.limits)?;
                 let classes = built.shape.minimize(&unfolded.lts, self.limits)?.classes;
                 entry.insert(Rc::new(Opened { unfolded, classes })).clone()
             }

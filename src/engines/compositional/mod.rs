@@ -14,8 +14,10 @@ mod pool;
 mod priority;
 mod reduced;
 mod shape;
+mod sparse;
 #[cfg(test)]
 pub(crate) mod tests;
+mod unfolded;
 mod view;
 
 use std::time::Duration;

@@ -11,9 +11,6 @@ use crate::models::network::Node;
 const PROPOSALS: usize = 3;
 /// The most components of a subnet that are tried in one go.
 const MAX_SUBNET: usize = 6;
-/// The most neighbours that are tried in one go. Each group costs as much as its server is large, and past about
-/// this many the width of its states costs more than fewer groups save.
-const MAX_CROWD: usize = 1 << 12;
 
 /// Sorted and distinct.
 pub type Group = Vec<ComponentId>;
@@ -94,12 +91,13 @@ impl<'a> Layout<'a> {
             Vec::from_iter(shared.keys().map(|&other| vec![other]).chain(parties).map(|one| (cost(&one), one)));
         ranked.sort_unstable();
         let mut groups = Vec::from_iter(ranked.iter().take(PROPOSALS).map(|(_, others)| others.clone()));
-        // A server that took its last clients without growing tries at least twice as many.
+        // A server that took its last clients without growing tries at least twice as many, since each group costs as
+        // much as the server is large.
         let Component { built, members, .. } = pool.component(id);
-        let least = (2 * members.len()).min(MAX_CROWD);
+        let least = 2 * members.len();
         if ranked.len() >= least && built.as_ref().is_some_and(|built| built.before.total() <= 2 * built.shape.weight())
         {
-            let size = (members.len().pow(2).min(ranked.len()) / 2).clamp(least, MAX_CROWD);
+            let size = (members.len().pow(2).min(ranked.len()) / 2).max(least);
             let crowd =
                 Vec::from_iter(ranked.iter().filter(|entry| entry.1.len() == 1).take(size).map(|entry| entry.1[0]));
             if members.len() > MAX_SUBNET {

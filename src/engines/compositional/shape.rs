@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use super::piece::{Piece, Size, numbered};
+use super::piece::{Piece, Size};
+use super::unfolded::Unfolded;
 use super::view::Congruence;
 use crate::algorithms::equiv::{self, Divergence, Equivalence, Minimized};
-use crate::algorithms::explore::Interner;
-use crate::core::lts::{Batch, Edge, LabelId, LabelTable, Lts, StateId, Stepper, System};
-use crate::models::network::{ComponentAction, Product, Vectors};
+use crate::core::lts::{LabelId, Lts};
+use crate::models::network::Vectors;
 use crate::{Limits, Stop};
 
 /// All that the minimal LTS of a group depends on.
@@ -26,64 +26,10 @@ pub struct Shape {
     pub interface: Option<Piece>,
 }
 
-/// The states and steps of a group.
-pub struct Unfolded {
-    pub product: Product,
-    /// The state of the product behind each state of `lts`.
-    pub states: Interner,
-    pub lts: Lts,
-}
-
 impl Shape {
     /// The states and transitions of all the members.
     pub fn weight(&self) -> u64 {
         self.members.iter().map(|piece| piece.size().total()).sum()
-    }
-
-    /// Gives way with [`Stop::Budget`] past `budget` states and transitions.
-    pub fn unfold(&self, budget: u64, meter: &Meter, limits: &Limits) -> Result<Unfolded, Stop> {
-        let mut members = Vec::from_iter(self.members.iter().map(|piece| piece.lts.clone()));
-        let product = Product::new(members.clone(), &self.vectors, LabelTable::default());
-        let Some(interface) = &self.interface else { return self.explore(product, budget, meter, limits) };
-
-        let (mut vectors, component) = (Vectors::default(), members.len() as u32);
-        for vector in self.vectors.iter() {
-            let partner = Some(ComponentAction { component, label: vector.result }).filter(|part| !part.label.is_tau());
-            vectors.push(vector.result, vector.parts.iter().copied().chain(partner));
-        }
-        members.push(interface.lts.clone());
-        let joint = self.explore(Product::new(members, &vectors, LabelTable::default()), budget, meter, limits)?;
-        // Forgetting the interface's state leaves the part of the group that the rest can bring about.
-        let mut states = Interner::new(product.width());
-        let own = |id| states.intern(&product.state(joint.product.locals(joint.states.row(id)))).0;
-        let own = Vec::from_iter(joint.lts.states().map(own));
-        let triples = joint.lts.states().flat_map(|id| joint.lts.edges(id).iter().map(move |edge| (id, edge)));
-        let triples = triples.map(|(id, edge)| (own[id as usize], edge.label, own[edge.target as usize]));
-        let lts = Lts::from_triples(joint.lts.labels().clone(), 0, states.len(), triples.collect());
-        Ok(Unfolded { product, states, lts })
-    }
-
-    /// Most groups are tiny, and many are built at once, so this stays on its thread.
-    fn explore(&self, product: Product, budget: u64, meter: &Meter, limits: &Limits) -> Result<Unfolded, Stop> {
-        let (mut states, mut batch) = (Interner::new(product.width()), Batch::new(product.width()));
-        states.intern(&product.initial());
-        let (mut offsets, mut edges) = (vec![0], Vec::new());
-        let (mut ticker, budget) = (limits.ticker(), budget.min(u64::from(StateId::MAX) / 2));
-        while offsets.len() <= states.len() && (states.len() + edges.len()) as u64 <= budget {
-            batch.clear();
-            let stepped = (&product).successors(states.row(offsets.len() as StateId - 1), &mut batch);
-            stepped.map_err(|halt| halt.into_stop(|| unreachable!("a product has no faults")))?;
-            edges.extend(batch.iter().map(|(label, state)| Edge { label, target: states.intern(state).0 }));
-            offsets.push(edges.len() as u32);
-            ticker.tick(batch.len())?;
-        }
-        limits.check_states(states.len() as u64)?;
-        meter.charge((states.len() + edges.len() + self.vectors.part_count()) as u64 + Meter::SETUP)?;
-        if offsets.len() <= states.len() {
-            return Err(Stop::Budget);
-        }
-        let lts = Lts::from_unsorted_rows(numbered(self.strong.len()), 0, offsets, edges, |_| ());
-        Ok(Unfolded { product, states, lts })
     }
 
     pub fn minimize(&self, lts: &Lts, limits: &Limits) -> Result<Minimized, Stop> {
@@ -119,7 +65,7 @@ pub struct Meter {
 
 impl Meter {
     /// What it costs to build and minimise a group of no size.
-    const SETUP: u64 = 100;
+    pub const SETUP: u64 = 100;
 
     pub fn new(allowed: u64) -> Self {
         Self { spent: AtomicU64::new(0), allowed: allowed.into() }
@@ -212,13 +158,14 @@ impl Cache {
             return Ok(known);
         }
         meter.check()?;
-        let built = shape.unfold(budget.min(meter.left()), meter, limits).and_then(|Unfolded { lts, .. }| {
-            // Determinising can make an LTS grow.
-            let is_traces = shape.congruence == Congruence::WeakTrace;
-            let limits = limits.with_max_states(if is_traces { budget } else { u64::MAX });
-            let piece = Piece::new(shape.minimize(&lts, &limits)?.lts);
-            Ok(Arc::new(Built { shape: shape.clone(), before: Size::of(&lts), piece }))
-        });
+        let built =
+            Unfolded::new(shape, budget.min(meter.left()), meter, limits).and_then(|Unfolded { lts, .. }| {
+                // Determinising can make an LTS grow.
+                let is_traces = shape.congruence == Congruence::WeakTrace;
+                let limits = limits.with_max_states(if is_traces { budget } else { u64::MAX });
+                let piece = Piece::new(shape.minimize(&lts, &limits)?.lts);
+                Ok(Arc::new(Built { shape: shape.clone(), before: Size::of(&lts), piece }))
+            });
         let built = match built {
             Ok(built) => Some(built),
             Err(Stop::Budget | Stop::Capacity(_)) => meter.check().and(limits.check()).map(|()| None)?,

@@ -203,6 +203,12 @@ impl Product {
         Ok((batch, causes))
     }
 
+    /// The cause of the first step from `source` with this label and target.
+    pub fn cause(&self, source: &[u64], label: LabelId, target: &[u64]) -> Option<Cause> {
+        let (successors, causes) = self.explained_successors(source).ok()?;
+        Some(causes[successors.iter().position(|step| step == (label, target))?])
+    }
+
     /// Appends the successors, and after each rule that fires tells `fired` the length of `out`.
     #[inline]
     pub(super) fn expand(
