@@ -5,12 +5,14 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use bstr::BString;
+use formats::Diagnostic;
 use formats::fc2::{self, Binary, Exp, Field, File, Kind, Sort, Unary, Vertex};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Checked;
 use super::action::Action;
+use super::estimate::has_more_states;
 use super::labels::Context;
 use super::lazy::LazyLeaf;
 use super::scope::{Definition, Scope, locate};
@@ -21,6 +23,8 @@ use crate::models::network::{Automaton, StateVariables};
 
 /// The most states that the state variables of one net may give.
 pub const MAX_STATES: usize = 1 << 22;
+/// Once it has so many, they are estimated.
+const ESTIMATED_AT: usize = 1 << 17;
 /// The most transitions that the edges with variables of one net may give.
 const MAX_TRANSITIONS: usize = 1 << 26;
 
@@ -98,6 +102,9 @@ pub struct Graph<'s, 'a> {
     offsets: Vec<u32>,
     edges: Vec<Edge>,
     pub max_states: usize,
+    /// Whether it may give up on an estimate, and whether it has.
+    pub may_estimate: bool,
+    is_estimated: bool,
 }
 
 impl<'s, 'a> Graph<'s, 'a> {
@@ -115,6 +122,8 @@ impl<'s, 'a> Graph<'s, 'a> {
             offsets: vec![0],
             edges,
             max_states: MAX_STATES,
+            may_estimate: false,
+            is_estimated: false,
         };
         graph.initial = graph.initial_vertex()?;
         let mut values = Vec::new();
@@ -192,6 +201,14 @@ impl<'s, 'a> Graph<'s, 'a> {
                 self.fire(rule, &values, meaning, &mut row)?;
             }
             self.end_row(&mut row);
+            let frontier = self.offsets.len() - 1;
+            if self.states.len() > ESTIMATED_AT.max(frontier)
+                && std::mem::take(&mut self.may_estimate)
+                && has_more_states(self.max_states, &rules, &self.states, frontier)
+            {
+                self.is_estimated = true;
+                return Err(self.too_many_states(self.variables[0].1, self.states.len() - 1));
+            }
         }
         Ok(())
     }
@@ -205,7 +222,8 @@ impl<'s, 'a> Graph<'s, 'a> {
     /// An automaton whose unfolding has passed a limit, to be unfolded as far as its context lets it go. Gives `None` if
     /// the unfolding failed for another cause, or if the automaton's table does not bound its labels.
     pub fn into_lazy_leaf(mut self) -> Option<LazyLeaf> {
-        let is_too_large = self.states.len() > self.max_states
+        let is_too_large = self.is_estimated
+            || self.states.len() > self.max_states
             || self.edges.len() > MAX_TRANSITIONS / 2
             || self.spent.get() > MAX_BINDINGS;
         let (file, initial) = (self.context.file, self.states.swap_remove_index(0).filter(|_| is_too_large)?);
@@ -302,15 +320,17 @@ impl<'s, 'a> Graph<'s, 'a> {
         let next = rule.next(values, self.variables.len()).map_err(locate(self.context.file))?;
         let (state, _) = self.states.insert_full((vertex, next));
         if state == self.max_states {
-            let (name, last) = (self.context.name(), self.state_names().of(vertex, &self.states[state].1));
-            let message = format!("`{name}` passes the limit of {state} states, at {last}");
-            return Err(self
-                .context
-                .file
-                .error(rule.at, message)
-                .with_help("a state variable may lack a guard that bounds it"));
+            return Err(self.too_many_states(rule.at, state));
         }
         Ok(state as StateId)
+    }
+
+    fn too_many_states(&self, at: u32, last: usize) -> Diagnostic {
+        let ((vertex, values), name, limit) = (&self.states[last], self.context.name(), self.max_states);
+        let (last, relation) =
+            (self.state_names().of(*vertex, values), if self.is_estimated { "beyond" } else { "at" });
+        let message = format!("`{name}` passes the limit of {limit} states, {relation} {last}");
+        self.context.file.error(at, message).with_help("a state variable may lack a guard that bounds it")
     }
 
     /// The vertex of a state, and the values of its variables.

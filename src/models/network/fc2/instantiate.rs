@@ -131,7 +131,7 @@ impl<'u, 'a> Instantiation<'u, 'a> {
         let (context, scope) = (unit.context(place.net), self.scope(place.unit, place.net, passed.clone())?);
         let Some(items) = context.components()? else {
             let (mut graph, mut actions) = (Graph::new(context, &scope, &self.bindings)?, Actions::new(unit.file));
-            graph.max_states = self.max_states;
+            (graph.max_states, graph.may_estimate) = (self.max_states, self.lazy_leaves.is_some());
             let bindings = self.bindings.get();
             let automaton = match (graph.unfold(&mut actions), &mut self.lazy_leaves) {
                 (Ok(()), _) => graph.into_automaton(actions.labels),

@@ -1,6 +1,7 @@
 //! FC2 files, plain or parameterized, to networks and back.
 
 mod action;
+mod estimate;
 mod graph;
 mod instantiate;
 mod labels;

@@ -164,6 +164,24 @@ impl Plan {
         self.guards.iter().chain(self.steps.iter().flat_map(|step| &step.guards)).map(|(guard, _)| guard)
     }
 
+    /// Gives each variable one of its values at random, after the state variables in `values`. Tells whether the guards
+    /// hold of them, and nothing fails.
+    pub fn draw(&self, values: &mut Vec<Value>, random: &mut fastrand::Rng) -> bool {
+        values.resize(self.slots, Value::Int(0));
+        let hold = |guards: &[(Term, u32)], values: &mut [Value]| {
+            guards.iter().all(|(guard, at)| guard.holds(values, *at).unwrap_or(false))
+        };
+        hold(&self.guards, values)
+            && self.steps.iter().all(|step| {
+                let drawn = match (step.range.value(values), &step.equal) {
+                    (Ok(range), Some(term)) => term.value(values).ok().filter(|value| range.contains(value)),
+                    (Ok(Value::Set(set)), None) => (set.len() > 0).then(|| set.get(random.usize(..set.len()))),
+                    (range, _) => range.ok(),
+                };
+                drawn.map(|value| values[step.slot] = value).is_some() && hold(&step.guards, values)
+            })
+    }
+
     /// Each variable, by its slot, with each term that gives or bounds its value.
     pub fn bindings(&self) -> impl Iterator<Item = (usize, &Term)> {
         self.steps.iter().flat_map(|step| step.equal.iter().chain([&step.range]).map(|term| (step.slot, term)))
