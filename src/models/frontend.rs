@@ -1,6 +1,7 @@
 //! What a modelling language gives the engines.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::components::{Components, Hierarchy, Indivisible};
 use super::coverage::Coverage;
@@ -49,6 +50,11 @@ pub trait Frontend: Send + Sync {
     /// The model as leaves and vectors that show what `watch` asks for. The caller must apply their
     /// [ranking](Components::ranking), or refuse it.
     fn components(&self, watch: &Watch, limits: &Limits) -> Result<Result<Components, Indivisible>, Stop>;
+
+    /// About how long a stand-in or a split takes to set up, in work that polls no limits.
+    fn setup_time(&self) -> Duration {
+        Duration::ZERO
+    }
 
     /// Whether [`Self::components`] takes next to no time.
     fn is_network(&self) -> bool {

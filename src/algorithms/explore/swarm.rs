@@ -4,6 +4,7 @@
 //! See Holzmann, Joshi and Groce, "Swarm Verification Techniques" (IEEE TSE 2011).
 
 use std::hash::BuildHasher;
+use std::time::{Duration, Instant};
 
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
@@ -19,6 +20,8 @@ const FIRST_RUN_STATES: usize = 1 << 11;
 const BITS_PER_STATE: usize = 16;
 /// For the path of one thread, and as much again for its filter.
 const MAX_BYTES: usize = 32 << 20;
+/// About the longest time between two polls of the limits.
+const POLL: Duration = Duration::from_micros(100);
 
 /// Which unseen successor a search takes next.
 #[derive(Clone, Copy)]
@@ -95,9 +98,14 @@ impl DepthFirst<'_> {
     fn search(&mut self, goal: Goal<'_>, threads: usize, limits: &Limits) -> Result<Ending, Stop> {
         let max_bytes = limits.max_memory().map_or(MAX_BYTES, |max| (max / 32 / threads).clamp(1 << 12, MAX_BYTES));
         let max_depth = max_bytes / (16 * self.system.width());
+        let (start, first) = (Instant::now(), self.visited);
+        let mut next_poll = first;
         loop {
-            if self.visited.is_multiple_of(64) {
+            if self.visited == next_poll {
                 limits.check()?;
+                // A state with a long `atomic` can take as long as a whole turn.
+                let per_poll = u128::from(self.visited - first) * POLL.as_nanos() / start.elapsed().as_nanos().max(1);
+                next_poll += per_poll.clamp(1, 64) as u64;
             }
             if self.states_left == 0 || self.path.is_empty() {
                 self.restart(threads, max_bytes);

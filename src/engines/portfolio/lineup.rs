@@ -26,6 +26,8 @@ const SPLIT_STEPS: [u64; 2] = [1 << 12, 48];
 const SPLIT_TIME: [Duration; 2] = [Duration::from_millis(60), Duration::from_millis(2)];
 /// A search that ends sooner than this is left alone by composition, by diagrams, and by diagrams that only count.
 const GRACES: [Duration; 3] = [Duration::from_millis(15), Duration::from_millis(60), Duration::from_secs(1)];
+/// A setup cannot be suspended, so no rival starts before the search has had the time of so many.
+const SETUPS: u32 = 4;
 /// On a network, the guided searches and the diagrams get a whole core for so long.
 const SPRINTS: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(250)];
 /// The steps in the diagrams that a count of a Promela model may take.
@@ -98,7 +100,7 @@ fn split_time(model: &dyn Frontend) -> Duration {
 impl Opener {
     /// The main engine waits for these, so the work of each is at most linear in the components.
     fn all(model: &dyn Frontend, questions: &[Question<'_>]) -> Vec<Self> {
-        let (components, is_network) = (model.actor_count() as u64, model.is_network());
+        let (components, is_network, setup) = (model.actor_count() as u64, model.is_network(), model.setup_time());
         let probe = |(max_states, time)| Self { engine: Arc::new(Explicit { max_states }), time };
         let head_start = HeadStart {
             work: (WORK_PER_PAIR * components * components).min(MAX_PAIR_WORK),
@@ -112,8 +114,10 @@ impl Opener {
             _ if questions.iter().all(is_literal) => Vec::new(),
             (true, true) => vec![composition],
             (true, false) => vec![probe((PROBE_STATES, Duration::MAX)), composition],
-            (false, true) => vec![probe(PROMELA_PROBE), composition],
-            (false, false) => Vec::new(),
+            (false, true) if setup < SPLIT_TIME[0] => {
+                vec![probe((PROMELA_PROBE.0, PROMELA_PROBE.1 + 2 * setup)), composition]
+            }
+            (false, _) => Vec::new(),
         }
     }
 }
@@ -129,7 +133,12 @@ impl Rival {
             (true, false) => (Prospect::Fair, Prospect::Best),
             (false, _) => (Prospect::Slight, Prospect::Slight),
         };
-        let rival = |engine, grace, sprint, prospect| Self { engine, grace, sprint, prospect };
+        let rival = |engine, grace, sprint, prospect| Self {
+            engine,
+            grace: (SETUPS * model.setup_time()).max(grace),
+            sprint,
+            prospect,
+        };
         let (composition, diagrams): (Arc<dyn Engine>, Arc<dyn Engine>) =
             (Arc::new(Compositional::default()), Arc::new(Symbolic::UNBOUNDED));
         let mut rivals = if is_network {

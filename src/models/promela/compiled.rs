@@ -1,6 +1,7 @@
 //! A Promela model, compiled and ready to run.
 
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use formats::promela::ast;
 
@@ -20,6 +21,8 @@ const WALK_WORDS: usize = 1 << 21;
 pub struct Promela {
     pub(super) program: Program,
     pub(super) code: Code,
+    /// What it took to generate that.
+    pub(super) compile_time: Duration,
     printing: OnceLock<Code>,
     touching: OnceLock<Code>,
     /// Shared with the variants of the model, so that it has each label that any search has met.
@@ -41,12 +44,24 @@ impl Promela {
     }
 
     pub(super) fn of_program(program: Program) -> Result<Self, Diagnostic> {
-        let code = Code::compile(&program, Flavour::Plain)?;
+        let start = Instant::now();
+        let (code, compile_time) = (Code::compile(&program, Flavour::Plain)?, start.elapsed());
         let initial = program.initial_processes.len();
         let bound = program.proctypes.iter().map(|proctype| proctype.instances).sum::<Option<usize>>();
         let max_slots = bound.unwrap_or(usize::MAX).min(MAX_RUNNING.max(initial));
         let (printing, touching, labels, incidents, expected_slots, blank) = Default::default();
-        let mut model = Self { program, code, printing, touching, labels, incidents, max_slots, expected_slots, blank };
+        let mut model = Self {
+            program,
+            code,
+            compile_time,
+            printing,
+            touching,
+            labels,
+            incidents,
+            max_slots,
+            expected_slots,
+            blank,
+        };
         model.estimate_slots()?;
         Ok(model)
     }

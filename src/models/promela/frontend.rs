@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use formats::promela::{Extra, File, ast};
 use indexmap::IndexSet;
@@ -224,6 +225,10 @@ impl Frontend for PromelaModel {
         Ok(self
             .split(watch, self.widenings, limits)?
             .and_then(|split| split.into_components(&name_of_file(&self.source.input.name))))
+    }
+
+    fn setup_time(&self) -> Duration {
+        self.promela.compile_time
     }
 
     fn is_network(&self) -> bool {

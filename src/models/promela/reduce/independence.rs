@@ -13,7 +13,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use petgraph::algo::tarjan_scc;
 use petgraph::graph::DiGraph;
-use petgraph::visit::{DfsEvent, depth_first_search};
 use rustc_hash::FxHashMap;
 
 use super::Kept;
@@ -378,32 +377,45 @@ impl<'a> Independence<'a> {
     }
 
     /// Makes sticky the start of each step that can close a cycle of independent steps.
+    ///
+    /// These are the heads of the back edges of a depth-first search, in which a step may end after any move of an
+    /// `atomic`. The moves of an independent step have no cycle. Those from a location are skipped once all their targets
+    /// have been entered, since each is then finished or sticky.
     fn break_cycles(&mut self, id: ProctypeId) {
-        let first = self.program.proctypes[id].locations.start;
-        let (atomic, mut steps) = (self.flow(id, |edge| edge.keeps_control), self.flow(id, |_| false));
-        for start in
-            atomic.node_indices().filter(|node| self.dependences[first + node.index()] != Dependence::Dependent)
-        {
-            let mut inside = petgraph::visit::Dfs::new(&atomic, start);
-            while let Some(node) = inside.next(&atomic) {
-                for edge in self
-                    .program
-                    .edges_at((first + node.index()) as LocationId)
-                    .iter()
-                    .filter(|edge| edge.action != Action::Exit)
-                {
-                    steps.add_edge(start, (u32::from(edge.target) - first as u32).into(), ());
+        enum Visit {
+            Enter,
+            Leave,
+            Follow,
+            Followed,
+        }
+        let (program, locations) = (self.program, self.program.proctypes[id].locations.clone());
+        let [mut entered, mut left, mut followed] = [(); 3].map(|()| vec![false; locations.len()]);
+        let mut stack = Vec::from_iter(locations.clone().rev().map(|at| (Visit::Enter, at)));
+        while let Some((visit, at)) = stack.pop() {
+            let (own, edges) = (at - locations.start, program.edges_at(at as LocationId));
+            match visit {
+                Visit::Enter if !std::mem::replace(&mut entered[own], true) => {
+                    stack.push((Visit::Leave, at));
+                    stack.extend((self.dependences[at] != Dependence::Dependent).then_some((Visit::Follow, at)));
                 }
+                Visit::Enter if !left[own] && !self.sticky[at] => {
+                    self.sticky[at] = true;
+                    self.consumes[at] =
+                        edges.iter().all(|edge| matches!(edge.action, Action::Receive { keep: false, .. }));
+                }
+                Visit::Follow if !followed[own] => {
+                    let moves = edges.iter().filter(|edge| edge.action != Action::Exit);
+                    stack.push((Visit::Followed, at));
+                    stack.extend(moves.clone().map(|edge| (Visit::Enter, edge.target.into())));
+                    stack.extend(
+                        moves.filter(|edge| edge.keeps_control).map(|edge| (Visit::Follow, edge.target.into())),
+                    );
+                }
+                Visit::Leave => left[own] = true,
+                Visit::Followed => followed[own] = true,
+                Visit::Enter | Visit::Follow => {}
             }
         }
-        depth_first_search(&steps, steps.node_indices(), |event| {
-            if let DfsEvent::BackEdge(_, head) = event {
-                let (head, takes) =
-                    (first + head.index(), |edge: &Edge| matches!(edge.action, Action::Receive { keep: false, .. }));
-                self.sticky[head] = true;
-                self.consumes[head] = self.program.edges_at(head as LocationId).iter().all(takes);
-            }
-        });
     }
 }
 

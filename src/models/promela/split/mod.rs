@@ -113,14 +113,17 @@ impl Split {
         if let Some(reason) = reasons::obstacle(program) {
             return whole(&reason);
         }
+        let (system, mut bound, mut spent) = (model.system_of(slots), Bound::None, 0);
+        let (mut partition, mut merges) = (Partition::new(&system), Vec::<String>::new());
+        if partition.is_one_process() {
+            return whole("it has one process");
+        }
         let Some(probes) = Probes::new(model) else {
             return whole("it has too many statements to try one by one");
         };
-        let (system, mut bound, mut spent) = (model.system_of(slots), Bound::None, 0);
-        let (mut partition, mut merges) = (Partition::new(&system), Vec::<String>::new());
         loop {
-            if partition.is_one_process() {
-                return whole(merges.last().map_or("it has one process", |merge| merge));
+            if let Some(merge) = merges.last().filter(|_| partition.is_one_process()) {
+                return whole(merge);
             }
             let labelling = Labelling::new(program, &model.labels, relabelling, &watch.actors);
             let may_guess = !matches!(bound, Bound::Sample(_)) && widenings < MAX_WIDENINGS;
