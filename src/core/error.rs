@@ -100,6 +100,8 @@ pub enum Capacity {
     Successors,
     #[error("a label has too many images under symmetry")]
     Orbit,
+    #[error("the processes have too many local states to be counted")]
+    LocalStates,
     #[error("one atomic sequence passes through too many states")]
     StepLength,
     #[error("a never claim passes through too many states after a run has ended")]

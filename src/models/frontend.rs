@@ -34,7 +34,8 @@ pub trait Frontend: Send + Sync {
         false
     }
 
-    /// Runs `search`, once, on a quotient by symmetry of the stand-in for `purpose`, unless it has none that is worth using.
+    /// Runs `search` on a quotient by symmetry of the stand-in for `purpose`, unless it has none that is worth using. Where
+    /// the form of its states proves too narrow, it runs it again, and only the last search counts.
     fn lend_quotient(&self, _purpose: &Purpose<'_>, _request: Request<'_>, _search: &mut dyn FnMut(&Quotient<'_>)) {}
 
     /// The size of the literal system, if symmetry gives it without a visit to each state.

@@ -23,6 +23,8 @@ pub struct Request<'a> {
     pub apart: &'a [Actor],
     /// It may [add runs](Quotient::adds_runs).
     pub may_add_runs: bool,
+    /// Several processes search it together. So it may number nothing on demand, and is lent only once.
+    pub is_distributed: bool,
 }
 
 impl Request<'_> {

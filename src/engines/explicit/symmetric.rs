@@ -73,7 +73,8 @@ fn refine(question: &Question<'_>, search: Search<'_>, task: &Task<'_>) -> Optio
         if question.fairness().is_some() {
             watch.actors = if fair_to.is_empty() { Actors::None } else { Actors::Some(fair_to.clone()) };
         }
-        let (result, others) = attempt(question, (&watch, Request { apart: &apart, may_add_runs }), search, task)?;
+        let request = Request { apart: &apart, may_add_runs, is_distributed: task.options.cluster.is_some() };
+        let (result, others) = attempt(question, (&watch, request), search, task)?;
         // Those that the property names are the likeliest to matter, and cost no symmetry.
         let tries_others = question.fairness().is_some() && fair_to.is_empty() && !others.is_empty();
         match result {

@@ -100,8 +100,13 @@ type Identity = (usize, Phase, Vec<u8>);
 type Instance<'s> = Option<(usize, &'s Layout, &'s [u8])>;
 
 impl<'a> Independence<'a> {
-    pub(super) fn new(system: &PromelaSystem<'a>, liveness: &Liveness, kept: Kept) -> Option<Self> {
-        let (program, mut is_opaque) = (system.program(), false);
+    /// `program` is that of `system`, or the same without its [ghosts](super::ghosts).
+    pub(super) fn new(
+        system: &PromelaSystem<'a>,
+        (program, liveness): (&'a Program, &Liveness),
+        kept: Kept,
+    ) -> Option<Self> {
+        let mut is_opaque = false;
         let looks_inside = |part: Operation<'_>| {
             matches!(part, Operation::Read(Expr::Process(..) | Expr::Remote { .. } | Expr::NonProgress | Expr::Timeout))
         };
@@ -419,7 +424,7 @@ impl<'a> Independence<'a> {
     }
 }
 
-fn has_rendezvous(program: &Program, action: &Action) -> bool {
+pub fn has_rendezvous(program: &Program, action: &Action) -> bool {
     action.any_operation(|part| {
         matches!(part, Operation::Action(Action::Send(Send { channel, .. }) | Action::Receive { receive: Receive { channel, .. }, .. }) if program.may_be_rendezvous(channel))
     })

@@ -8,7 +8,9 @@
 //! See Bozga, Fernandez and Ghirvu, "State Space Reduction Based on Live Variables Analysis" (SAS 1999).
 
 use fixedbitset::FixedBitSet;
+use formats::promela::ast::BinaryOp;
 
+use super::flow::solve_backwards;
 use super::scratch::Scratch;
 use super::{Kept, reclaim};
 use crate::core::lts::State;
@@ -71,6 +73,8 @@ impl Flow<'_> {
     fn risk(&mut self, expr: &Expr, live: &mut FixedBitSet) {
         match expr {
             Expr::Load(place) => place.subscripts.iter().for_each(|subscript| self.read(&subscript.index, live)),
+            Expr::Unary(_, inner) => self.risk(inner, live),
+            Expr::Binary(BinaryOp::Equal | BinaryOp::NotEqual, both) => both.iter().for_each(|it| self.risk(it, live)),
             _ if expr.may_fail() => self.read(expr, live),
             _ => {}
         }
@@ -113,21 +117,7 @@ impl Flow<'_> {
     ) -> Vec<FixedBitSet> {
         let mut least = FixedBitSet::with_capacity(self.variables.len());
         least.union_with(always);
-        let (mut live, mut scratch) = (vec![least.clone(); locations], least);
-        loop {
-            let mut changed = false;
-            for at in (0..locations).rev() {
-                for (action, target) in edges(at) {
-                    scratch.clone_from(target.map_or(at_exit, |target| &live[target]));
-                    self.undo(action, &mut scratch);
-                    changed |= !scratch.is_subset(&live[at]);
-                    live[at].union_with(&scratch);
-                }
-            }
-            if !changed {
-                return live;
-            }
-        }
+        solve_backwards((locations, edges), &least, at_exit, &mut |action, live| self.undo(action, live))
     }
 
     /// Keeps the initialisers that matter to `live`.

@@ -6,6 +6,8 @@
 //! they are taken. And where that leaves a process one step, it is merged with the step before.
 
 mod access;
+mod flow;
+mod ghosts;
 mod independence;
 mod liveness;
 mod partitioned;
@@ -19,6 +21,7 @@ mod tests;
 mod visibility;
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
@@ -34,6 +37,7 @@ use crate::core::lts::{
 use crate::models::frontend::{Actors, Lifted, PathEnd, Preserve, Purpose, StandIn, Valuator};
 use crate::models::temporal::Watcher;
 use crate::{Limits, Stop};
+use ghosts::Unchecked;
 use independence::Independence;
 use liveness::Liveness;
 pub use partitioned::Processes;
@@ -86,6 +90,8 @@ pub struct Reduction<'a> {
     liveness: Option<(Kept, Liveness)>,
     /// Absent if no variable is ever reset.
     resetting: Option<Promela>,
+    /// Present once it is asked for, if assertions are passed over.
+    unchecked: OnceLock<Option<Unchecked>>,
 }
 
 impl<'a> Reduction<'a> {
@@ -136,7 +142,7 @@ impl<'a> Reduction<'a> {
         let resetting = liveness.as_ref().and_then(|(_, liveness)| liveness.with_resets(program));
         let resetting = resetting.map(|program| literal.with_program(program));
         let labelling = Labelling::new(program, &literal.labels, relabelling, &watch.actors);
-        Self { literal, purpose, tests, claim, relabelling, labelling, liveness, resetting }
+        Self { literal, purpose, tests, claim, relabelling, labelling, liveness, resetting, unchecked: OnceLock::new() }
     }
 
     /// The reduced system, with room for so many processes.
@@ -153,7 +159,15 @@ impl<'a> Reduction<'a> {
         let (model, watch) = (self.resetting.as_ref().unwrap_or(self.literal), self.purpose.watch);
         let inner = model.system_of(slots).with_mode(Mode { assertions: watch.assertions, unlabelled: !watch.events });
         let liveness = self.liveness.as_ref().filter(|_| may_reorder);
-        let independence = liveness.and_then(|(kept, liveness)| Independence::new(&inner, liveness, *kept));
+        let independence = liveness.and_then(|&(kept, ref liveness)| {
+            let has_ghosts = !watch.assertions && slots >= ghosts::MIN_PROCESSES;
+            let unchecked = || self.unchecked.get_or_init(|| Unchecked::new(&model.program, kept, liveness.reclaims));
+            let analysed = match has_ghosts.then(unchecked) {
+                Some(Some(Unchecked { program, liveness })) => (program, liveness),
+                _ => (model.program(), liveness),
+            };
+            Independence::new(&inner, analysed, kept)
+        });
         let checked = model.system_of(slots).with_mode(Mode { assertions: true, unlabelled: true });
         Reduced {
             reduction: self,

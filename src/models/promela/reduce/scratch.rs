@@ -3,6 +3,7 @@
 
 use fixedbitset::FixedBitSet;
 
+use super::flow::solve_backwards;
 use crate::models::promela::ir::*;
 
 pub struct Scratch {
@@ -41,18 +42,8 @@ fn solve<'e, Edges: Iterator<Item = (&'e Action, Option<usize>)>>(
     edges: impl Fn(usize) -> Edges,
     at_exit: &FixedBitSet,
 ) -> Vec<FixedBitSet> {
-    let (mut exposed, mut grew) = (vec![FixedBitSet::with_capacity(at_exit.len()); locations], true);
-    while std::mem::take(&mut grew) {
-        for at in (0..locations).rev() {
-            for (action, target) in edges(at) {
-                let mut own = target.map_or(at_exit, |target| &exposed[target]).clone();
-                undo(program, action, &mut own);
-                grew |= !own.is_subset(&exposed[at]);
-                exposed[at].union_with(&own);
-            }
-        }
-    }
-    exposed
+    let none = FixedBitSet::with_capacity(at_exit.len());
+    solve_backwards((locations, edges), &none, at_exit, &mut |action, exposed| undo(program, action, exposed))
 }
 
 impl Scratch {

@@ -44,8 +44,9 @@ pub struct ReducedStepper<'a> {
     scratch: Batch,
     /// If present, it gets each state inside a merged step, with the row that the step ends in.
     passed: Option<Vec<(usize, State)>>,
-    /// By pid, unless it is empty: another process has the same steps up to symmetry, so only those are needed.
-    pub is_redundant: Vec<bool>,
+    /// By pid, unless it is empty: the nearest process before it whose swap with it leaves the state as it is. That has the
+    /// same steps up to symmetry, so only those are needed.
+    pub twins: Vec<Option<u16>>,
 }
 
 impl<'a> ReducedStepper<'a> {
@@ -71,7 +72,7 @@ impl<'a> ReducedStepper<'a> {
             starts: Vec::new(),
             scratch,
             passed: None,
-            is_redundant: Vec::new(),
+            twins: Vec::new(),
         }
     }
 
@@ -184,7 +185,19 @@ impl<'a> ReducedStepper<'a> {
 
     /// Whether symmetry reduction renumbers the processes between steps. No argument may then rest on the order of pids.
     fn is_permuted(&self) -> bool {
-        !self.is_redundant.is_empty()
+        !self.twins.is_empty()
+    }
+
+    /// Keeps those of the `count` moves that were last found which are no images of others, and returns their number.
+    #[inline]
+    fn without_twins(&mut self, count: usize) -> usize {
+        if !self.is_permuted() {
+            return count;
+        }
+        let twin = |each: Move| self.twins[each.pid()].map(usize::from);
+        let is_first =
+            |each: Move| twin(each).is_none() && each.partner().and_then(twin).is_none_or(|it| it == each.pid());
+        self.machine.retain_moves(count, is_first)
     }
 
     fn other_end(&mut self, state: &[u8], pid: usize, location: LocationId, index: usize) -> Access {
@@ -310,20 +323,15 @@ impl Stepper for ReducedStepper<'_> {
         let state = &state[..self.layout.width()];
         let (bytes, first) = (bytemuck::cast_slice(state), out.len());
         for (pid, location) in self.layout.processes(bytes) {
-            // Its twin has been tried.
-            if self.is_redundant.get(pid) == Some(&true) {
+            if self.twins.get(pid).is_some_and(Option::is_some) {
                 continue;
             }
             // The test of independence may look at every process, so among many it comes second.
             let is_candidate = |it: &Independence<'_>| it.dependences[usize::from(location)] == Dependence::Conditional;
-            if self.layout.slots() > MANY_PROCESSES
-                && self.independence.is_some_and(is_candidate)
-                && self.machine.moves_of(state, pid).is_ok_and(<[Move]>::is_empty)
-            {
-                continue;
-            }
-            if self.is_independent(bytes, pid, location, false) {
-                let count = self.machine.moves_of(state, pid)?.len();
+            let lists_first = self.layout.slots() > MANY_PROCESSES && self.independence.is_some_and(is_candidate);
+            let listed = lists_first.then(|| self.machine.moves_of(state, pid).map(<[Move]>::len));
+            if listed != Some(Ok(0)) && self.is_independent(bytes, pid, location, false) {
+                let count = listed.unwrap_or_else(|| self.machine.moves_of(state, pid).map(<[Move]>::len))?;
                 if count > 0 && self.take_merged(state, count, true, out)? {
                     return Ok(());
                 }
@@ -332,10 +340,8 @@ impl Stepper for ReducedStepper<'_> {
             }
         }
         // A step may pass a sticky location only if it starts where every process had its turn.
-        let mut count = self.machine.moves(state)?.len();
-        if self.is_permuted() {
-            count = self.machine.retain_moves(count, |each| !self.is_redundant[each.pid()]);
-        }
+        let count = self.machine.moves(state)?.len();
+        let count = self.without_twins(count);
         self.take_merged(state, count, false, out).map(drop)
     }
 }
@@ -354,7 +360,7 @@ impl PartStepper for ReducedStepper<'_> {
     fn step_part(&mut self, state: &[u64], pid: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Contribution> {
         let state = &state[..self.layout.width()];
         Machine::step_process(self, (state, pid), footprint, |this, count| {
-            let bytes = bytemuck::cast_slice(state);
+            let (bytes, count) = (bytemuck::cast_slice(state), this.without_twins(count));
             let is_independent = count > 0 && this.is_independent(bytes, pid, this.layout.location(bytes, pid), false);
             this.take_merged(state, count, is_independent, out)
         })

@@ -42,6 +42,9 @@ fn compare(model: &Promela) -> Option<(usize, usize)> {
                 (whole, part) => panic!("the literal system gives {:?}, and the reduced {:?}", whole.err(), part.err()),
             };
             let (_, liveness) = reduced.reduction.liveness.as_ref().unwrap();
+            // Ghosts may end with fewer values.
+            let liveness =
+                reduced.reduction.unchecked.get().and_then(Option::as_ref).map_or(liveness, |it| &it.liveness);
             let ends = |graph: &Explored| -> BTreeSet<_> {
                 let last = graph.lts.states().filter(|&id| graph.lts.edges(id).is_empty());
                 last.map(|id| liveness.forget(model.program(), literal.inner.layout(), &graph.state(id))).collect()

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::super::liveness::Liveness;
-use super::sorts::{SortedCell, Sorts, Term};
+use super::sorts::{Fact, SortedCell, Sorts, Term};
 use crate::models::promela::Layout;
 use crate::models::promela::ir::*;
 use crate::models::promela::machine::Divergence;
@@ -135,6 +135,8 @@ pub struct Group<'a> {
     /// By byte of a state.
     pub owners: Vec<Option<u16>>,
     pub references: Vec<Reference>,
+    /// Some step takes each of their ids in turn.
+    pub is_looped_over: bool,
     /// By pid.
     members: Vec<Option<Member>>,
     /// For each channel that a member owns, the id of each member's.
@@ -226,10 +228,19 @@ impl<'a> Group<'a> {
             pieces,
             owners,
             references,
+            is_looped_over: sorts.facts_of(sorts.pid(id)).any(|(_, fact, _)| matches!(fact, Fact::Counted(..))),
             members,
             channels,
             channel_owners,
         }
+    }
+
+    /// Whether only members can hold their ids, and what a member owns tells which of its references have a meaning.
+    pub fn keeps_ids_to_itself(&self) -> bool {
+        self.references.iter().all(|reference| match reference.validity {
+            Validity::Live { frame, .. } => self.owners[frame + LOCATION as usize].is_some(),
+            Validity::Always | Validity::Queued { .. } => reference.owner.is_some(),
+        })
     }
 
     /// The references that name a member in `state`.

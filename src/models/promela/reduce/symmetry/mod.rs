@@ -2,12 +2,14 @@
 //!
 //! `start`, `sorts` and `families` show from the text that each permutation of those processes maps steps to steps.
 //! `atomic_loops` and `scan` deal with loops over ids. `group` and `events` apply a permutation to a state and to a
-//! label, and `sorter` picks the one that gives the representative. `docs/reductions.md` has the argument.
+//! label, and `sorter` picks the one that gives the representative. `counted` is the same
+//! quotient in a shorter form. `docs/reductions.md` has the argument.
 //!
 //! See Clarke, Emerson, Jha and Sistla, "Symmetry Reductions in Model Checking" (CAV 1998).
 
 mod atomic_loops;
 mod count;
+mod counted;
 mod counters;
 mod events;
 mod families;
@@ -27,7 +29,7 @@ use formats::promela::Span;
 use super::independence::Dependence;
 use super::{Reduced, Reduction};
 use crate::core::lts::{Actor, Relabelling};
-use crate::models::frontend::{Actors, Preserve, Purpose};
+use crate::models::frontend::{Actors, Preserve, Purpose, StandIn};
 use crate::models::promela::Promela;
 use crate::models::promela::ir::Program;
 use crate::models::promela::propositions::Test;
@@ -83,9 +85,14 @@ pub fn lend(
     search: &mut dyn FnMut(&Quotient<'_>),
 ) {
     with_sorted(model, question, relabelling, |system, summary| {
-        let is_other = |pid: &usize| system.groups.iter().all(|group| group.pids.binary_search(pid).is_err());
-        let others = (0..system.start.processes.len()).filter(is_other).map(|pid| pid as Actor).collect();
-        search(&Quotient { system, orbits: &system.labels.orbits, others, adds_runs: system.scan.is_some(), summary });
+        let (orbits, adds_runs) = (&system.labels.orbits, system.scan.is_some());
+        let others = Vec::from_iter(system.others().map(|pid| pid as Actor));
+        let mut search = |system: &dyn StandIn| {
+            search(&Quotient { system, orbits, others: others.clone(), adds_runs, summary: summary.clone() });
+        };
+        if question.2.is_distributed || !counted::lend(system, &mut |counted| search(counted)) {
+            search(system);
+        }
     });
 }
 

@@ -12,6 +12,7 @@ use super::sorter::Sorter;
 use super::start::Start;
 use crate::core::lts::{Batch, Halt, LabelId, LabelTable, Path, Run, State, Stepper, System};
 use crate::models::frontend::{Lifted, PathEnd, StandIn, Valuator};
+use crate::models::promela::machine::Machine;
 use crate::models::promela::{Layout, Promela};
 use crate::models::temporal::Watcher;
 use crate::{Capacity, Limits, Stop};
@@ -37,18 +38,24 @@ pub struct SortingStepper<'a> {
 }
 
 impl SortingStepper<'_> {
-    fn is_started(&self, state: &[u64]) -> bool {
+    pub fn is_started(&self, state: &[u64]) -> bool {
         self.system.start.is_reached(self.system.reduced.inner.layout(), state)
     }
 
-    /// Tells whether `state` has all its processes.
-    fn unsorted_successors(&mut self, state: &[u64], out: &mut Batch) -> Result<bool, Halt> {
+    /// Prepares for the steps from `state`, and tells whether it has all its processes.
+    pub fn enter(&mut self, state: &[u64]) -> bool {
         let is_started = self.is_started(state);
         if is_started {
-            self.sorters.iter_mut().for_each(|sorter| sorter.enter(state, &mut self.inner.is_redundant));
+            self.sorters.iter_mut().for_each(|sorter| sorter.enter(state, &mut self.inner.twins));
         } else {
-            self.inner.is_redundant.fill(false);
+            self.inner.twins.fill(None);
         }
+        is_started
+    }
+
+    /// Tells whether `state` has all its processes.
+    pub fn unsorted_successors(&mut self, state: &[u64], out: &mut Batch) -> Result<bool, Halt> {
+        let is_started = self.enter(state);
         self.inner.successors(state, out).map(|()| is_started)
     }
 
@@ -58,11 +65,11 @@ impl SortingStepper<'_> {
         for sorter in self.sorters.iter_mut().filter(|_| is_started) {
             sorter.sort(&mut sorted);
             let ties = Vec::from_iter(sorter.ties());
-            sorter.enter(&sorted, &mut self.inner.is_redundant);
+            sorter.enter(&sorted, &mut self.inner.twins);
             // A multinomial coefficient, one factor at a time.
             let mut twins = 0usize;
             for (count, (pid, is_tied)) in (1usize..).zip(ties) {
-                twins = if is_tied { self.inner.is_redundant[pid].then_some(twins + 1)? } else { 1 };
+                twins = if is_tied { self.inner.twins[pid].map(|_| twins + 1)? } else { 1 };
                 size = size * count / twins;
             }
         }
@@ -70,7 +77,7 @@ impl SortingStepper<'_> {
     }
 
     #[inline]
-    fn orbit(&mut self, label: LabelId) -> Result<LabelId, Halt> {
+    pub fn orbit(&mut self, label: LabelId) -> Result<LabelId, Halt> {
         if let Some(&Some(known)) = self.orbits.get(label.index()) {
             return Ok(known);
         }
@@ -110,10 +117,18 @@ struct SortedStep {
 }
 
 impl Sorted<'_> {
+    /// The pids of no member.
+    pub fn others(&self) -> impl Iterator<Item = usize> {
+        (0..self.start.processes.len()).filter(|pid| self.groups.iter().all(|it| it.pids.binary_search(pid).is_err()))
+    }
+
     pub fn sorting_stepper(&self) -> SortingStepper<'_> {
-        let (mut inner, layout) =
-            (self.reduced.reduced_stepper(self.reduced.inner.machine()), self.reduced.inner.layout());
-        inner.is_redundant = vec![false; layout.slots()];
+        self.sorting_stepper_of(self.reduced.inner.machine())
+    }
+
+    pub fn sorting_stepper_of<'s>(&'s self, machine: Box<Machine<'s>>) -> SortingStepper<'s> {
+        let (mut inner, layout) = (self.reduced.reduced_stepper(machine), self.reduced.inner.layout());
+        inner.twins = vec![None; layout.slots()];
         let sorter = |(at, group)| Sorter::new(group, self.scan.filter(|_| at == 0).map(|scan| (scan, layout)));
         let (sorters, scanner) = (
             self.groups.iter().enumerate().map(sorter).collect(),

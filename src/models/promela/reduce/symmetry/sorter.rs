@@ -75,9 +75,9 @@ impl<'a> Sorter<'a> {
         group.pieces.iter().for_each(|piece| piece.read_each(anonymous, keys, |key, value| *key = mix(*key, value)));
     }
 
-    /// Prepares for the successors of `source`. Sets `is_redundant`, by pid, for each member that can be swapped with the
+    /// Prepares for the successors of `source`. Sets `twins`, by pid, for each member that can be swapped with the
     /// one before it without changing `source`: its steps lead to the same orbits.
-    pub fn enter(&mut self, source: &[u64], is_redundant: &mut [bool]) {
+    pub fn enter(&mut self, source: &[u64], twins: &mut [Option<u16>]) {
         self.read(source);
         let Self { group, links, anonymous, keys, is_linked, source_keys, cursor, scan, .. } = self;
         is_linked.fill(Divergence::of(source).is_some());
@@ -86,10 +86,11 @@ impl<'a> Sorter<'a> {
             link.reference.owner.into_iter().for_each(|owner| is_linked[owner] = true);
         }
         for member in 1..keys.len() {
-            is_redundant[group.pids[member]] = keys[member - 1] == keys[member]
+            let is_twin = keys[member - 1] == keys[member]
                 && side(*cursor, group.pids[member - 1]) == side(*cursor, group.pids[member])
                 && !(is_linked[member - 1] || is_linked[member])
                 && group.pieces.iter().all(|piece| piece.read(anonymous, member - 1) == piece.read(anonymous, member));
+            twins[group.pids[member]] = is_twin.then_some(group.pids[member - 1] as u16);
         }
         source_keys.clear();
         if group.references.is_empty() && scan.is_none() && keys.is_sorted() {
@@ -163,6 +164,13 @@ impl<'a> Sorter<'a> {
         self.order.iter().enumerate().for_each(|(place, &(.., member))| self.places[member] = place);
         self.group.permute(state, &self.links, &self.places, &mut self.scratch);
         &self.places
+    }
+
+    /// What the first member is sorted by, if no member names another.
+    pub fn key_of_first(&mut self, state: &[u64]) -> u64 {
+        self.read(state);
+        self.spread();
+        self.keys[0]
     }
 
     /// The pid of each place, and whether the last sort could not tell its member from the one before.

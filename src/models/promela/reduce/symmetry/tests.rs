@@ -152,7 +152,7 @@ fn program(seed: u64) -> String {
     )
 }
 
-fn with_error_quotient<T>(model: &Promela, search: impl FnOnce(&Sorted<'_>) -> T) -> Option<T> {
+pub(super) fn with_error_quotient<T>(model: &Promela, search: impl FnOnce(&Sorted<'_>) -> T) -> Option<T> {
     let watch = Watch { assertions: true, ..Watch::default() };
     let purpose = Purpose { preserve: Preserve::Errors, ..Purpose::literal(&watch) };
     with_sorted((model, model.max_slots), (&purpose, &[], Request::default()), &Relabelling::default(), |system, _| {
@@ -193,7 +193,7 @@ fn check_automorphisms(quotient: &Sorted<'_>, seed: u64) {
         };
         let (mut quickly, mut slowly) = (next.clone(), next);
         for sorter in sorting.sorters.iter_mut().filter(|_| is_started) {
-            sorter.enter(&state, &mut sorting.inner.is_redundant);
+            sorter.enter(&state, &mut sorting.inner.twins);
             sorter.sort_successor(&state, &mut quickly);
             sorter.sort(&mut slowly);
         }
@@ -216,7 +216,7 @@ fn each_permutation_that_is_found_maps_steps_to_steps() {
 
 /// Compares the answers to `verify`, and to `check` with the `properties`, with the literal ones. Gives the number of those
 /// that rest on symmetry.
-fn compare(text: &str, properties: &[&str]) -> usize {
+pub(super) fn compare(text: &str, properties: &[&str]) -> usize {
     let model = load(text);
     let has_error = match literal_lts(&model, 6000) {
         Err(Stop::Budget) => return 0,
