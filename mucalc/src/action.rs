@@ -72,7 +72,7 @@ impl Pattern {
     }
 
     /// Each offer with the value that it faces, if the event has the right shape.
-    fn pairs<'a>(&'a self, event: &'a Reading) -> Option<impl Iterator<Item = (&'a Offer, &'a Value)>> {
+    pub fn pairs<'a>(&'a self, event: &'a Reading) -> Option<impl Iterator<Item = (&'a Offer, &'a Value)>> {
         let skipped = event.values.len().checked_sub(self.offers.len())?;
         let (front, back) = self.offers.split_at(self.ellipsis.unwrap_or(0));
         let fits = (skipped == 0 || self.ellipsis.is_some())

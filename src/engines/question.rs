@@ -110,6 +110,11 @@ impl Answer {
         Self { outcome, counts: counts.into(), engine, plan: None, symmetry: None, reduce_time: Duration::ZERO }
     }
 
+    /// Says that it also rests on the `symmetry` of the model.
+    pub fn add_symmetry(&mut self, symmetry: &str) {
+        self.symmetry = Some(self.symmetry.take().map_or(symmetry.to_owned(), |own| format!("{symmetry}; {own}")));
+    }
+
     /// Whether the engine took the model's own steps, and so has told the coverage what it reached.
     pub fn has_run_the_model(&self) -> bool {
         self.engine == EngineKind::OnTheFly || self.plan.as_ref().is_some_and(Plan::is_learnt)

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::components::{Components, Hierarchy, Indivisible};
 use super::coverage::Coverage;
 use super::partitioned::Partitioned;
-use super::symmetry::{Quotient, Request};
+use super::symmetry::{Automorphism, Quotient, Request};
 use super::temporal::{NeverClaim, Property, Temporal, Watcher};
 use crate::core::counts::{Count, Counts};
 use crate::core::lts::explain::{Action, Explain};
@@ -37,6 +37,11 @@ pub trait Frontend: Send + Sync {
     /// Runs `search` on a quotient by symmetry of the stand-in for `purpose`, unless it has none that is worth using. Where
     /// the form of its states proves too narrow, it runs it again, and only the last search counts.
     fn lend_quotient(&self, _purpose: &Purpose<'_>, _request: Request<'_>, _search: &mut dyn FnMut(&Quotient<'_>)) {}
+
+    /// Some that a property can use which sees what `watch` does, and which may ignore hidden steps as in [`Preserve`].
+    fn automorphisms(&self, _watch: &Watch, _ignores_hidden_steps: bool) -> Vec<Automorphism<'_>> {
+        Vec::new()
+    }
 
     /// The size of the literal system, if symmetry gives it without a visit to each state.
     fn count_by_symmetry(&self, _limits: &Limits) -> Result<Option<Counts<Count>>, Stop> {

@@ -25,6 +25,7 @@ pub struct Written {
     pub position: Option<Box<Position>>,
     /// The texts of the premises of implications inside its atoms.
     pub premises: Vec<String>,
+    /// In the order of their atoms.
     pub actions: Vec<Arc<Action>>,
     /// None, or properties that all hold just if this one does: the instances of a `forall`.
     pub conjuncts: Vec<Temporal>,
@@ -32,7 +33,7 @@ pub struct Written {
 
 /// An action of a formula, with its place.
 pub struct Action {
-    pattern: ActionPattern,
+    pub pattern: ActionPattern,
     sources: Arc<Sources>,
     span: Span,
     /// Such as `, i=3`.
@@ -96,7 +97,7 @@ impl Leaf {
 
 /// The violations of `tree`, which is at `span`.
 pub fn property(tree: &Ltl<Leaf>, sources: &Sources, span: Span, context: &Context) -> Result<Temporal, Diagnostic> {
-    let (mut atoms, mut actions, mut shared) = (IndexMap::new(), Vec::new(), None);
+    let (mut atoms, mut actions, mut shared) = (IndexMap::new(), IndexMap::new(), None);
     for leaf in tree.atoms() {
         let indexmap::map::Entry::Vacant(entry) = atoms.entry(leaf.key()) else { continue };
         match leaf {
@@ -110,7 +111,7 @@ pub fn property(tree: &Ltl<Leaf>, sources: &Sources, span: Span, context: &Conte
                 let sources = shared.get_or_insert_with(|| Arc::new(sources.clone())).clone();
                 let values = quote.to_string().split_off(quote.text.len());
                 let action = Arc::new(Action { pattern, sources, span: quote.span, values, failure: OnceLock::new() });
-                actions.push(action.clone());
+                actions.insert(leaf.key(), action.clone());
                 entry.insert((Atom::Action(Arc::new(move |label| action.matches(label))), quote.to_string()));
             }
         }
@@ -122,11 +123,11 @@ pub fn property(tree: &Ltl<Leaf>, sources: &Sources, span: Span, context: &Conte
             _ => Formula::Atom(used.insert_full(leaf.key()).0),
         });
         let property = Temporal::of_ltl(formula.clone(), used.iter().map(|key| atoms[key].clone()).collect());
-        property
-            .map(|property| Temporal { written: Written { formula: Some(formula), ..Written::default() }, ..property })
+        let actions = used.iter().filter_map(|key| actions.get(key).cloned()).collect();
+        let written = Written { formula: Some(formula), actions, ..Written::default() };
+        property.map(|property| Temporal { written, ..property })
     };
     let mut whole = translate(tree).map_err(|too_large| sources.diagnostic(span, too_large.to_string()))?;
-    whole.written.actions = actions;
     (whole.written.text, whole.written.position) =
         (sources.text_on_one_line(span), sources.diagnostic(span, "").position);
     whole.written.conjuncts =

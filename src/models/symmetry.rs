@@ -1,11 +1,13 @@
-//! Quotients by symmetry, as front ends give them to engines. `docs/reductions.md` has the arguments.
+//! Symmetries, and quotients by them, as front ends give them to engines. `docs/reductions.md` has the arguments.
 
 use std::hash::Hash;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use mucalc::analysis::Renaming;
 use rustc_hash::FxHashMap;
 
-use super::frontend::{Actors, Preserve, Purpose, StandIn};
+use super::frontend::{Actors, Preserve, Proposition, Purpose, StandIn};
+use super::temporal::{Atom, Temporal};
 use crate::core::lts::{Actor, Label, LabelId, LabelTable, Orbit};
 
 /// With fewer permutations than this, sorting states and doing without the memo can cost more than it gains.
@@ -54,6 +56,40 @@ pub struct Quotient<'a> {
     pub adds_runs: bool,
     /// Who is interchangeable, in words.
     pub summary: String,
+}
+
+/// A permutation of actors that maps the runs from the initial state to one another. A property then holds just if its
+/// image does.
+pub struct Automorphism<'a> {
+    pub renaming: Renaming,
+    /// Whether the first proposition is shown to hold in a state just if the second holds in its image.
+    pub maps: Box<dyn Fn(Proposition, Proposition) -> bool + 'a>,
+    /// Who it moves, in words.
+    pub summary: String,
+}
+
+impl Automorphism<'_> {
+    /// See [`Renaming::fewer_cases`].
+    pub fn fewer_cases(&self, property: &mucalc::Property) -> Option<mucalc::Property> {
+        self.renaming.fewer_cases(property, &|own, image| (self.maps)(Proposition(own), Proposition(image)))
+    }
+
+    /// Whether the second conjunct of an LTL formula is shown to be the image of the first.
+    pub fn maps_conjunct(&self, own: &Temporal, image: &Temporal) -> bool {
+        let maps_atom = |((own, _), (image, _)): (&(Atom, _), &(Atom, _))| match (own, image) {
+            (Atom::State(own), Atom::State(image)) => (self.maps)(*own, *image),
+            (own, image) => matches!((own, image), (Atom::Action(_), Atom::Action(_))),
+        };
+        let mut actions = own.written.actions.iter().zip(&image.written.actions);
+        own.written.formula == image.written.formula
+            && own.atoms.iter().zip(&image.atoms).all(maps_atom)
+            && actions.all(|(own, image)| self.renaming.maps_action([&own.pattern, &image.pattern]))
+    }
+
+    /// What a result says of it.
+    pub fn describe(&self) -> String {
+        format!("{}, so one case of a forall stands for others", self.summary)
+    }
 }
 
 /// One label of an orbit, with the members that it shows.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use mucalc::Property;
 use mucalc::solver::Wanted;
+use mucalc::{Property, analysis};
 
 use super::labels::{Searched, pool_labels};
 use super::results::{Rest, Slot};
@@ -13,6 +13,7 @@ use crate::engines::portfolio::{self, with_portfolio};
 use crate::models::coverage::Coverage;
 use crate::models::formulas::diagnostic;
 use crate::models::frontend::Frontend;
+use crate::models::symmetry::Automorphism;
 use crate::report::{Claim, Report, Style};
 use crate::{Check, Diagnostic, Model, Options, Result, Strategy, Verdict};
 
@@ -22,6 +23,18 @@ struct Named {
     property: Property,
     /// The model that knows its predicates, if it has any.
     model: Option<Box<dyn Frontend>>,
+}
+
+/// `property` without the cases that are images of others, and the symmetry in words, if there are such cases.
+fn fewer_cases(model: &dyn Frontend, property: &Property, wanted: Wanted) -> Option<(Property, String)> {
+    // A witness for one case would be none for the whole, and a shortest counterexample is one of the literal LTS.
+    (!(wanted.witness || wanted.proof || wanted.shortest) && analysis::has_cases(property)).then_some(())?;
+    let watch = Question::Formula { property, wanted }.watch();
+    let fewer = |found: Option<(Property, String)>, automorphism: Automorphism<'_>| {
+        let fewer = automorphism.fewer_cases(found.as_ref().map_or(property, |(fewer, _)| fewer));
+        fewer.map(|fewer| (fewer, automorphism.describe())).or(found)
+    };
+    model.automorphisms(&watch, analysis::ignores_hidden_steps(property)).into_iter().fold(None, fewer)
 }
 
 impl Solver<'_> {
@@ -37,8 +50,12 @@ impl Solver<'_> {
         let named = self.read_formulas(model, query)?;
         self.prepare(&[model])?;
         let wanted = Wanted { witness: query.witness, shortest: options.literal, proof: query.proof };
-        let question = |index: usize| Question::Formula { property: &named[index].property, wanted };
         let frontend = |index: usize| named[index].model.as_deref().unwrap_or(model.frontend());
+        let fewer = Vec::from_iter((0..named.len()).map(|at| fewer_cases(frontend(at), &named[at].property, wanted)));
+        let question = |index: usize| Question::Formula {
+            property: fewer[index].as_ref().map_or(&named[index].property, |(fewer, _)| fewer),
+            wanted,
+        };
         for (index, Named { name, .. }) in named.iter().enumerate() {
             portfolio::refusal(frontend(index), question(index), &options)
                 .map_or(Ok(()), |reason| Err(refusal(name, &reason)))?;
@@ -53,8 +70,11 @@ impl Solver<'_> {
                     portfolio.ask(frontend(group[0]), &Vec::from_iter(group.iter().map(|&index| question(index))));
                 asked.extend(ids.into_iter().zip(group.iter().copied()));
             }
-            for reply in portfolio {
+            for mut reply in portfolio {
                 let &(_, index) = asked.iter().find(|(id, _)| *id == reply.id).expect("it was asked here");
+                if let (Ok(answer), Some((_, symmetry))) = (&mut reply.result, &fewer[index]) {
+                    answer.add_symmetry(symmetry);
+                }
                 match self.record(&recorder, index, reply, "")? {
                     Rest::Nothing => {}
                     Rest::Fault(run) => {

@@ -22,13 +22,20 @@ pub fn compare_verify(model: &Model, query: &Verify) -> bool {
     compare(query, |options| verified(model, query, options))
 }
 
+fn check_of(formula: &str, witness: bool) -> Query<'static> {
+    let text = format!("library standard.mcl, fairness.mcl end_library {formula}");
+    Query::Check(Check { formulas: vec![Formulas::text("formula", &text, Syntax::Mcl)], witness, ..Check::default() })
+}
+
+/// Whether some cases of a `forall` are left out as images of others.
+pub fn rests_on_one_case(model: &Model, formula: &str) -> bool {
+    let report =
+        solve(model, &check_of(formula, false), &using(Strategy::OnTheFly)).unwrap_or_else(|error| panic!("{error}"));
+    report.properties()[0].symmetry.as_ref().is_some_and(|used| used.contains("one case of a forall"))
+}
+
 pub fn compare_check(model: &Model, formula: &str, witness: bool) -> bool {
-    let formulas = vec![Formulas::text(
-        "formula",
-        &format!("library standard.mcl, fairness.mcl end_library {formula}"),
-        Syntax::Mcl,
-    )];
-    let query = Query::Check(Check { formulas, witness, ..Check::default() });
+    let query = check_of(formula, witness);
     compare(&formula, |options| {
         let report = solve(model, &query, options).unwrap_or_else(|error| panic!("{formula}: {error}"));
         for trace in report.traces() {

@@ -41,20 +41,11 @@ fn split(property: &Property, most: usize) -> Vec<Property> {
 fn by_values(property: &Property, mut room: usize) -> Vec<Property> {
     let mut cases = Vec::new();
     for id in (0..property.terms.len()).rev() {
-        let Kind::Quantifier(Player::Refuter, slot, Domain::Range(bounds, span), body) = &property.terms[id].kind
-        else {
-            continue;
-        };
-        let [Some(Value::Number(low)), Some(Value::Number(high))] = bounds.each_ref().map(Expr::constant) else {
-            continue;
-        };
-        if !(1..room as i64).contains(&high.saturating_sub(low)) || !is_chosen_first(property, id) {
-            continue;
-        }
+        let Some(choice @ Choice { low, high, .. }) = first_choice(property, id, room) else { continue };
         room /= (high - low + 1) as usize;
         let case = |whole: &Property, value| {
-            let (mut case, only) = (whole.clone(), Box::new([value, value].map(Expr::number)));
-            case.terms[id].kind = Kind::Quantifier(Player::Refuter, *slot, Domain::Range(only, *span), *body);
+            let mut case = whole.clone();
+            choice.restrict(&mut case, value, value);
             case
         };
         let wholes = if cases.is_empty() { std::slice::from_ref(property) } else { &cases[..] };
@@ -63,8 +54,42 @@ fn by_values(property: &Property, mut room: usize) -> Vec<Property> {
     cases
 }
 
-/// Whether the root leads to `quantifier`, which is on no cycle and follows no choice of the verifier.
-fn is_chosen_first(property: &Property, quantifier: TermId) -> bool {
+/// Whether it is the conjunction of one case for each value of some `forall`.
+pub fn has_cases(property: &Property) -> bool {
+    (0..property.terms.len()).any(|id| first_choice(property, id, u32::MAX as usize).is_some())
+}
+
+/// A `forall` whose value the refuter might as well pick first.
+pub(super) struct Choice {
+    quantifier: TermId,
+    pub low: i64,
+    pub high: i64,
+    /// The terms that lead to it.
+    pub before: FixedBitSet,
+}
+
+impl Choice {
+    pub fn restrict(&self, property: &mut Property, low: i64, high: i64) {
+        if let Kind::Quantifier(_, _, Domain::Range(bounds, _), _) = &mut property.terms[self.quantifier].kind {
+            **bounds = [low, high].map(Expr::number);
+        }
+    }
+}
+
+/// The term `quantifier`, if it is such a `forall` over a range of two to `most` values.
+pub(super) fn first_choice(property: &Property, quantifier: TermId, most: usize) -> Option<Choice> {
+    let Kind::Quantifier(Player::Refuter, _, Domain::Range(bounds, _), _) = &property.terms[quantifier].kind else {
+        return None;
+    };
+    let [Some(Value::Number(low)), Some(Value::Number(high))] = bounds.each_ref().map(Expr::constant) else {
+        return None;
+    };
+    (1..most as i64).contains(&high.saturating_sub(low)).then_some(())?;
+    Some(Choice { quantifier, low, high, before: chosen_first(property, quantifier)? })
+}
+
+/// The terms that lead to `quantifier`, if the root is among them, it is on no cycle and follows no choice of the verifier.
+fn chosen_first(property: &Property, quantifier: TermId) -> Option<FixedBitSet> {
     let mut sources = vec![Vec::new(); property.terms.len()];
     for (id, term) in property.terms.iter().enumerate() {
         term.kind.successors().iter().for_each(|&next| sources[next].push(id));
@@ -78,5 +103,5 @@ fn is_chosen_first(property: &Property, quantifier: TermId) -> bool {
         matches!(kind, Kind::Junction(owner, _) | Kind::Step(owner, ..) | Kind::Quantifier(owner, ..) if *owner == Player::Verifier)
     };
     let is_reached = quantifier == property.root || before.contains(property.root);
-    is_reached && !before.contains(quantifier) && !before.ones().any(is_verifiers)
+    (is_reached && !before.contains(quantifier) && !before.ones().any(is_verifiers)).then_some(before)
 }

@@ -38,6 +38,10 @@ impl ActionPattern {
         &self.property
     }
 
+    pub(crate) fn action(&self) -> &Action {
+        &self.action
+    }
+
     /// See [`analysis::unmatched_patterns`].
     pub fn warning(&self, alphabet: &Alphabet, is_complete: bool) -> Option<Message> {
         analysis::unmatched_patterns(&self.property, alphabet, is_complete).pop()

@@ -18,7 +18,7 @@ use crate::models::components::{Components, Hierarchy, Indivisible, Legend};
 use crate::models::frontend::{
     Actors, Frontend, Lifted, PathEnd, Predicate, Predicates, Preserve, Proposition, Purpose, StandIn, Valuator, Watch,
 };
-use crate::models::symmetry::{Quotient, Request};
+use crate::models::symmetry::{Automorphism, Quotient, Request};
 use crate::{Diagnostic, Limits, Stop};
 
 /// Some states of each of some leaves, which are in ascending order. It holds where all those leaves are in such states.
@@ -153,6 +153,10 @@ impl Frontend for NetworkModel {
 
     fn lend_quotient(&self, purpose: &Purpose<'_>, request: Request<'_>, search: &mut dyn FnMut(&Quotient<'_>)) {
         Symmetry(self, &[]).lend(self, purpose, request, search);
+    }
+
+    fn automorphisms(&self, _: &Watch, _: bool) -> Vec<Automorphism<'_>> {
+        Symmetry(self, &[]).automorphisms()
     }
 
     fn symmetries(&self) -> Vec<String> {

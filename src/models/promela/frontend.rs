@@ -27,7 +27,7 @@ use crate::models::frontend::{
 };
 use crate::models::network::name_of_file;
 use crate::models::partitioned::Partitioned;
-use crate::models::symmetry::{Quotient, Request};
+use crate::models::symmetry::{Automorphism, Quotient, Request};
 use crate::models::temporal::{Property, Temporal};
 use crate::{Diagnostic, Limits, Stop};
 
@@ -202,6 +202,14 @@ impl Frontend for PromelaModel {
     fn lend_quotient(&self, purpose: &Purpose<'_>, request: Request<'_>, search: &mut dyn FnMut(&Quotient<'_>)) {
         let tests = self.tests.of(&purpose.watch.propositions);
         symmetry::lend((&self.promela, self.slots), (purpose, &tests, request), &self.source.relabelling, search);
+    }
+
+    fn automorphisms(&self, watch: &Watch, ignores_hidden_steps: bool) -> Vec<Automorphism<'_>> {
+        // Renaming and hiding may treat an event and its image differently.
+        if watch.events && !self.source.relabelling.is_identity() {
+            return Vec::new();
+        }
+        symmetry::automorphisms(&self.promela, &self.tests, watch, ignores_hidden_steps)
     }
 
     fn count_by_symmetry(&self, limits: &Limits) -> Result<Option<Counts<Count>>, Stop> {

@@ -1,10 +1,11 @@
 //! A formula under `forall`, decided both as a whole and one instance after another. The first to finish answers.
 //!
 //! The whole needs one search of the model where the instances need one each. But an instance sees little of the model,
-//! so reductions and composition can hide the rest.
+//! so reductions and composition can hide the rest. One that a symmetry of the model makes of the one before it is left out.
 
 use super::selection::Watched;
 use super::{Role, Verifier};
+use crate::Model;
 use crate::engines::portfolio::{Portfolio, QuestionId, Reply};
 use crate::engines::{Answer, Failure, Finding, Outcome};
 use crate::models::temporal::Temporal;
@@ -26,11 +27,15 @@ impl<'a> Verifier<'a, '_> {
         &mut self,
         portfolio: &mut Portfolio<'_, 'a>,
         (index, watched, conjunct): (usize, &'a Watched, Option<usize>),
-        reply: Reply,
+        mut reply: Reply,
     ) -> Option<Reply> {
         let is_rival = |role: &Role<'_>| matches!(role, Role::Temporal { index: other, .. } if *other == index);
         let rival: Option<QuestionId> = self.roles.iter().find(|(_, role)| is_rival(role)).map(|(&id, _)| id);
-        let next = conjunct.map(|number| number + 1).filter(|&next| next < watched.property.written.conjuncts.len());
+        let cases = conjunct.map(|number| (number, watched.cases(self.recorder.model)));
+        let next = cases.and_then(|(number, cases)| cases.needed.iter().copied().find(|&next| next > number));
+        if let (Ok(answer), Some((_, Cases { symmetry: Some(symmetry), .. }))) = (&mut reply.result, cases) {
+            answer.add_symmetry(symmetry);
+        }
         match reply.result {
             Ok(Answer { outcome: Outcome::Decided(Finding { holds: true, .. }), .. }) if next.is_some() => {
                 self.ask(portfolio, Role::Temporal { index, watched, conjunct: next });
@@ -48,7 +53,29 @@ impl<'a> Verifier<'a, '_> {
     }
 }
 
+/// The conjuncts that must be decided.
+pub struct Cases {
+    /// In ascending order.
+    needed: Vec<usize>,
+    /// Why the others need not be, in words.
+    symmetry: Option<String>,
+}
+
 impl Watched {
+    fn cases(&self, model: &Model) -> &Cases {
+        self.cases.get_or_init(|| {
+            let conjuncts = &self.property.written.conjuncts;
+            let ignores_hidden_steps = conjuncts.iter().all(|conjunct| conjunct.ignores_hidden_steps);
+            let mut cases = Cases { needed: Vec::from_iter(0..conjuncts.len()), symmetry: None };
+            for automorphism in self.model(model).automorphisms(&self.question(None).watch(), ignores_hidden_steps) {
+                let before = cases.needed.len();
+                cases.needed.retain(|&at| at == 0 || !automorphism.maps_conjunct(&conjuncts[at - 1], &conjuncts[at]));
+                cases.symmetry = (cases.needed.len() < before).then(|| automorphism.describe()).or(cases.symmetry);
+            }
+            cases
+        })
+    }
+
     /// The conjunct of this number, or else the whole.
     pub(super) fn part(&self, conjunct: Option<usize>) -> &Temporal {
         conjunct.map_or(&self.property, |number| &self.property.written.conjuncts[number])

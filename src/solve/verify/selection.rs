@@ -1,5 +1,8 @@
 //! The properties that a query of `verify` picks. Every refusal comes from here, before any search.
 
+use std::sync::OnceLock;
+
+use super::conjuncts::Cases;
 use crate::engines::Question;
 use crate::models::frontend::{Frontend, Reading};
 use crate::models::temporal::{Property, Temporal};
@@ -20,6 +23,7 @@ pub struct Watched {
     pub property: Temporal,
     /// The model with the propositions of a formula that it does not state itself.
     extended: Option<Box<dyn Frontend>>,
+    pub(super) cases: OnceLock<Cases>,
 }
 
 impl Watched {
@@ -62,6 +66,7 @@ impl Selected {
                 option,
                 property: frontend.temporal(property)?,
                 extended: None,
+                cases: OnceLock::new(),
             });
         }
         let mut used = Vec::new();
@@ -71,7 +76,13 @@ impl Selected {
             let name =
                 if query.formulas.len() == 1 { "ltl formula".to_owned() } else { format!("ltl formula-{number}") };
             warnings.extend(extended.as_deref().unwrap_or(frontend).doubt(&Property::Ltl(String::new())));
-            temporal.push(Watched { name, option: "--ltl-formula alone".to_owned(), property, extended });
+            temporal.push(Watched {
+                name,
+                option: "--ltl-formula alone".to_owned(),
+                property,
+                extended,
+                cases: OnceLock::new(),
+            });
             used.extend(used_defines);
         }
         model.refuse_unused_defines(|name| used.iter().any(|used| used == name))?;

@@ -22,15 +22,20 @@ const MAX_GUESSED_VARIABLES: usize = 4;
 /// The copies of one automaton, and those that are interchangeable or else why none are.
 pub type Candidate = (Vec<u32>, Result<Family, String>);
 
-pub fn candidates(flat: &Flat, lazy: &LazyLeaves) -> Vec<Candidate> {
+/// The leaves of each automaton that has several.
+pub fn copies(flat: &Flat, lazy: &LazyLeaves) -> Vec<Vec<u32>> {
     let mut copies = IndexMap::<_, Vec<u32>, FxBuildHasher>::default();
     for (number, leaf) in
         (0..).zip(&flat.leaves).filter(|(number, _)| lazy.iter().all(|(own, _)| *own != *number as usize))
     {
         copies.entry(Arc::as_ptr(&leaf.automaton.lts)).or_default().push(number);
     }
-    copies.retain(|_, leaves| leaves.len() > 1);
-    if !is_worthwhile(copies.values().map(Vec::len)) {
+    copies.into_values().filter(|leaves| leaves.len() > 1).collect()
+}
+
+pub fn candidates(flat: &Flat, lazy: &LazyLeaves) -> Vec<Candidate> {
+    let copies = copies(flat, lazy);
+    if !is_worthwhile(copies.iter().map(Vec::len)) {
         return Vec::new();
     }
     // By leaf, what does not depend on its place among the vectors that it is part of.
@@ -44,7 +49,7 @@ pub fn candidates(flat: &Flat, lazy: &LazyLeaves) -> Vec<Candidate> {
     }
     let has_indices =
         |leaf: u32| flat.leaves[leaf as usize].automaton.lts.labels().iter().any(|(_, text)| text.ends_with(b")"));
-    copies.values().filter(|leaves| !has_indices(leaves[0])).flatten().for_each(|&leaf| is_copy[leaf as usize] = true);
+    copies.iter().filter(|leaves| !has_indices(leaves[0])).flatten().for_each(|&leaf| is_copy[leaf as usize] = true);
     let table = std::cell::LazyCell::new(|| VectorTable::new(flat));
     let family = |leaves: &Vec<u32>| {
         let alike = commonest(leaves.iter().map(|&leaf| (signatures[leaf as usize], leaf)));
@@ -55,7 +60,7 @@ pub fn candidates(flat: &Flat, lazy: &LazyLeaves) -> Vec<Candidate> {
         leaves.iter().for_each(|&leaf| is_copy[leaf as usize] = true);
         check(flat, lazy, with_holders(flat, Family::new(flat, alike, Vec::new()), &is_copy), &table)
     };
-    copies.into_values().map(|leaves| (leaves.clone(), family(&leaves))).collect()
+    copies.into_iter().map(|leaves| (leaves.clone(), family(&leaves))).collect()
 }
 
 /// A hash of which sums seldom collide.
@@ -94,9 +99,12 @@ impl<'a> VectorTable<'a> {
 
     /// A vector that a permutation maps vector `number` to.
     pub fn image(&self, family: &Family, number: usize, places: &[Member]) -> Option<usize> {
-        let vector = self.flat.vectors.get(number);
-        let parts = family.parts_image(self.flat, vector.parts, places)?;
-        self.numbers.get(&(self.gates[vector.result.index()], &parts[..])).copied()
+        self.with_parts(number, &family.parts_image(self.flat, self.flat.vectors.get(number).parts, places)?)
+    }
+
+    /// A vector with these `parts`, and the gate of vector `number`.
+    pub fn with_parts(&self, number: usize, parts: &[ComponentAction]) -> Option<usize> {
+        self.numbers.get(&(self.gates[self.flat.vectors.get(number).result.index()], parts)).copied()
     }
 }
 

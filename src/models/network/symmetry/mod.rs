@@ -1,5 +1,6 @@
 //! Symmetry of a network: copies of one automaton that its vectors and its other leaves treat alike.
 
+mod automorphism;
 mod detect;
 mod family;
 mod quotient;
@@ -44,10 +45,16 @@ impl<'a> Symmetry<'a> {
         large.map(|(copies, family)| self.describe_one(copies, family.as_ref())).collect()
     }
 
+    /// Such as `8 leaves Client`.
+    fn name(self, copies: &[u32]) -> String {
+        let flat = &self.0.flat;
+        let node = &flat.nodes[flat.leaves[copies[0] as usize].node as usize];
+        format!("{} leaves {}", copies.len(), flat.network.net(node.net).name())
+    }
+
     fn describe_one(self, copies: &[u32], family: Result<&Family, &String>) -> String {
         let (flat, node) = (&self.0.flat, |leaf: u32| self.0.flat.leaves[leaf as usize].node);
-        let all =
-            format!("{} leaves {}", copies.len(), flat.network.net(flat.nodes[node(copies[0]) as usize].net).name());
+        let all = self.name(copies);
         match family {
             Ok(family) => {
                 let apart = copies.iter().filter(|&&leaf| family.member(leaf).is_none());

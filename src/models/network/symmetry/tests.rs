@@ -5,7 +5,7 @@ use crate::algorithms::explore;
 use crate::models::frontend::{Frontend, PathEnd, Preserve, Purpose, Watch};
 use crate::models::promela::generated::seeds;
 use crate::models::symmetry::Request;
-use crate::tests::symmetry::{compare_check, compare_verify};
+use crate::tests::symmetry::{compare_check, compare_verify, rests_on_one_case};
 use crate::tests::{literal_lts, only};
 use crate::{Fairness, Kind, Limits, LoadOptions, Model, Verify};
 
@@ -126,4 +126,42 @@ fn a_lazy_leaf_that_keeps_ids_in_a_set_is_not_taken_for_symmetric() {
     assert!(lazily(&text).has_symmetry());
     let with_set = text.replace("var(q=_)", "var(q=_, last=0)").replace("q=append(q,k)", "q=append(q,k), last=enum(k)");
     assert!(!lazily(&with_set).has_symmetry());
+}
+
+/// Philosophers and forks. `extra` is one more vector.
+fn ring(extra: &str) -> Model {
+    let text = format!(
+        r#"nets 3 hook "main">0 hook n=3 hook k=set(1,n)
+        net 1 behavs 4 :0 "eat" :1 "left" :2 "right" :3 "drop" struct "Phil" hook "automaton" vertice 4
+          vertex 0 edges 1 edge behav 1 -> 1 vertex 1 edges 1 edge behav 2 -> 2
+          vertex 2 struct "ready" edges 1 edge behav 0 -> 3 vertex 3 edges 1 edge behav 3 -> 0
+        net 2 behavs 2 :0 "take" :1 "drop" struct "Fork" hook "automaton" vertice 2
+          vertex 0 edges 1 edge behav 0 -> 1 vertex 1 edges 1 edge behav 1 -> 0
+        net 0 behavs 2 :0 "eat"&k :1 "done"&k struct "Table" struct _< 1&n, 2&n hook "synch_vector" vertice 1
+          vertex 0 edges 5 edge behav 0&k < 0$(1&k) -> 0 edge behav tau < 1$(1&k), 0$(2&k) -> 0
+            edge behav tau < 2$(1&k), 0$(2&((k mod n)+1)) -> 0
+            edge behav 1&k < 3$(1&k), 1$(2&k), 1$(2&((k mod n)+1)) -> 0 {extra}"#
+    );
+    Model::parse("table.fc2", &text, &LoadOptions::default()).unwrap()
+}
+
+#[test]
+fn a_ring_is_checked_for_one_place_unless_a_vector_is_odd() {
+    let properties = [
+        "[true* . { eat !m } . (not { done !m })* . { eat !(m mod n) + 1 }] false",
+        "[true*] not (`Phil(m)@ready` and `Phil((m mod n) + 1)@ready`)",
+    ];
+    let extras = [
+        ("edge behav 0&k < 0$(1&k) -> 0", [true, true]),
+        ("edge behav tau < 2$(1&2) -> 0", [false, false]),
+        ("edge behav 0&3 < 0$(1&2) -> 0", [false, false]),
+    ];
+    for (extra, expected) in extras {
+        let is_reduced = |property| {
+            let (model, property) = (ring(extra), format!("forall m:nat among {{ 1 ... n }} . {property}"));
+            compare_check(&model, &property, false);
+            rests_on_one_case(&model, &property)
+        };
+        assert_eq!(properties.map(is_reduced), expected, "{extra}");
+    }
 }

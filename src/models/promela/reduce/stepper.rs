@@ -47,6 +47,8 @@ pub struct ReducedStepper<'a> {
     /// By pid, unless it is empty: the nearest process before it whose swap with it leaves the state as it is. That has the
     /// same steps up to symmetry, so only those are needed.
     pub twins: Vec<Option<u16>>,
+    /// A process whose steps are known to be a persistent set.
+    pub only: Option<usize>,
 }
 
 impl<'a> ReducedStepper<'a> {
@@ -73,6 +75,7 @@ impl<'a> ReducedStepper<'a> {
             scratch,
             passed: None,
             twins: Vec::new(),
+            only: None,
         }
     }
 
@@ -322,6 +325,10 @@ impl Stepper for ReducedStepper<'_> {
     fn successors(&mut self, state: &[u64], out: &mut Batch) -> Result<(), Halt> {
         let state = &state[..self.layout.width()];
         let (bytes, first) = (bytemuck::cast_slice(state), out.len());
+        if let Some(pid) = self.only {
+            let count = self.machine.moves_of(state, pid)?.len();
+            return self.take_all(state, count, out);
+        }
         for (pid, location) in self.layout.processes(bytes) {
             if self.twins.get(pid).is_some_and(Option::is_some) {
                 continue;

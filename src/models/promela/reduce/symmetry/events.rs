@@ -62,12 +62,7 @@ impl Events {
         this.marks = (groups.iter().enumerate())
             .map(|(at, group)| this.add(at, group.pids.iter().map(usize::to_string)))
             .collect();
-        // In the order of their ids.
-        let owners = sorts.start.processes.iter().copied().enumerate().map(Some);
-        let channels = Vec::from_iter(std::iter::once(None).chain(owners).flat_map(|owner| {
-            let scope = owner.map(|(_, id)| id);
-            (0..sorts.region(scope).channels.len()).map(move |index| (scope, program.channel_named(owner, index)))
-        }));
+        let channels = sorts.start.channels(program);
         let (mut names, mut fields) = (vec![Vec::new(); channels.len()], FxHashMap::default());
         for (at, group) in groups.iter().enumerate() {
             for ids in &group.channels {

@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use super::scan::{Scan, Unrolled, Walk};
 use super::sorts::{Fact, SortedCell, Sorts};
 use super::start::Start;
-use super::{Obstacle, counters};
+use super::{Obstacle, counters, overtaking};
 use crate::core::lts::Actor;
 use crate::models::promela::ir::*;
 use crate::models::promela::propositions::Test;
@@ -82,15 +82,13 @@ impl<'a> Symmetry<'a> {
     }
 
     fn of(program: &'a Program, start: &'a Start, observer: &Observer<'_>) -> Self {
-        let mut pids = BTreeMap::<_, Vec<_>>::new();
-        start.processes.iter().enumerate().for_each(|(pid, &id)| pids.entry(id).or_default().push(pid));
-        pids.retain(|_, pids| pids.len() > 1);
+        let pids = start.families();
         let mut this = Self { program, sorts: None, families: Vec::new(), scan: None };
         if !is_worthwhile(pids.values().map(Vec::len)) {
             return this;
         }
-        let sorts = Sorts::infer(program, start, observer)
-            .and_then(|sorts| check_features(program).and(check_exits(program, start, observer)).map(|()| sorts));
+        let sorts =
+            Sorts::infer(program, start, observer).and_then(|it| check_program(program, start, observer).map(|()| it));
         for (proctype, pids) in pids {
             let mut place = this.families.len();
             let members = sorts.as_ref().map_err(|&it| it).and_then(|sorts| {
@@ -169,6 +167,11 @@ fn walk_over(sorts: &Sorts<'_>, id: ProctypeId) -> Result<Option<Walk>, Obstacle
     Ok(Some(Walk { id: scanner, pid, counters: counters::of(program, scanner), distance, as_id, as_number }))
 }
 
+/// Fails if something else than their ids can tell processes apart.
+pub fn check_program(program: &Program, start: &Start, observer: &Observer<'_>) -> Result<(), Obstacle> {
+    check_features(program).and(overtaking::check(program, start, observer)).and(check_exits(program, start, observer))
+}
+
 fn check_features(program: &Program) -> Result<(), Obstacle> {
     let Uses { priorities, last, .. } = program.uses;
     let features = [(priorities, "a priority"), (last, "`_last`"), (program.trace.is_some(), "a `trace` block")];
@@ -178,6 +181,11 @@ fn check_features(program: &Program) -> Result<(), Obstacle> {
 /// Whether any process is ever removed. The youngest goes first.
 pub fn has_exits(program: &Program, start: &Start) -> bool {
     start.processes.last().is_some_and(|&id| program.can_exit(id))
+}
+
+/// Whether a process can be removed from this location.
+pub fn is_closing(program: &Program, at: LocationId) -> bool {
+    program.edges_at(at).iter().any(|edge| edge.action == Action::Exit)
 }
 
 /// The program in which a process that has ended stays at its closing brace.
@@ -201,10 +209,9 @@ fn check_exits(program: &Program, start: &Start, observer: &Observer<'_>) -> Res
     if !observer.ignores_stuttering {
         return refuse(None);
     }
-    let is_closing = |at: LocationId| program.edges_at(at).iter().any(|edge| edge.action == Action::Exit);
     let sees_exits = |part: Operation<'_>| match part {
         Operation::Read(Expr::Timeout | Expr::Remote { .. } | Expr::Load(Place { var: Var::Header, .. })) => true,
-        Operation::Read(Expr::At { label, .. }) => is_closing(program.remote_labels[*label]),
+        Operation::Read(Expr::At { label, .. }) => is_closing(program, program.remote_labels[*label]),
         _ => false,
     };
     for id in program.process_types().chain(observer.watchers(program)) {
@@ -215,7 +222,7 @@ fn check_exits(program: &Program, start: &Start, observer: &Observer<'_>) -> Res
         // A removal must be a step of its own, and the only one that is left to its process.
         let is_entangled = |edge: &Edge| {
             let Location { edges, flags, .. } = program.location(edge.source);
-            (edge.keeps_control && is_closing(edge.target))
+            (edge.keeps_control && is_closing(program, edge.target))
                 || (edge.action == Action::Exit && observer.sees_events && !edge.marks.is_empty())
                 || (edge.action == Action::Exit && (edges.len() > 1 || !flags.end || flags.progress || flags.accept))
         };

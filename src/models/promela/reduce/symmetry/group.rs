@@ -22,6 +22,10 @@ pub struct Piece {
 }
 
 impl Piece {
+    pub fn bytes_of(&self, member: Member) -> std::ops::Range<u32> {
+        self.offsets[member]..self.offsets[member] + self.bytes as u32
+    }
+
     #[inline(always)]
     pub fn read(&self, state: &[u8], member: Member) -> u64 {
         let at = self.offsets[member] as usize;
@@ -99,7 +103,7 @@ enum Name {
 
 /// A scalar that can name a member.
 pub struct Reference {
-    offset: usize,
+    pub offset: usize,
     scalar: Scalar,
     /// What is added to a pid. A channel has none.
     distance: Option<i32>,

@@ -3,11 +3,14 @@
 //! `start`, `sorts` and `families` show from the text that each permutation of those processes maps steps to steps.
 //! `atomic_loops` and `scan` deal with loops over ids. `group` and `events` apply a permutation to a state and to a
 //! label, and `sorter` picks the one that gives the representative. `counted` is the same
-//! quotient in a shorter form. `docs/reductions.md` has the argument.
+//! quotient in a shorter form. `automorphism` gives rotations, also those of a `ring`, by which one case of a `forall` stands
+//! for all. `docs/reductions.md` has the argument.
 //!
 //! See Clarke, Emerson, Jha and Sistla, "Symmetry Reductions in Model Checking" (CAV 1998).
 
 mod atomic_loops;
+mod automorphism;
+mod correspondence;
 mod count;
 mod counted;
 mod counters;
@@ -15,7 +18,9 @@ mod events;
 mod families;
 mod group;
 mod labels;
+mod overtaking;
 mod quotient;
+mod ring;
 mod scan;
 mod scanner;
 mod sorter;
@@ -34,6 +39,7 @@ use crate::models::promela::Promela;
 use crate::models::promela::ir::Program;
 use crate::models::promela::propositions::Test;
 use crate::models::symmetry::{Quotient, Request, is_worthwhile};
+pub use automorphism::automorphisms;
 pub use count::count;
 use events::Events;
 use families::{Observer, Symmetry};

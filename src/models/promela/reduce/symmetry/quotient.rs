@@ -50,6 +50,8 @@ impl SortingStepper<'_> {
         } else {
             self.inner.twins.fill(None);
         }
+        let Sorted { start, reduced, .. } = self.system;
+        self.inner.only = if is_started { None } else { start.overtaking(&reduced.inner, state) };
         is_started
     }
 

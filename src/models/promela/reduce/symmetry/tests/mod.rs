@@ -1,5 +1,8 @@
 //! The quotient against the literal system, on programs that are symmetric, or are so in all but one place.
 
+mod overtaking;
+mod rotations;
+
 use std::collections::BTreeSet;
 
 use super::*;
@@ -365,7 +368,10 @@ fn processes_that_init_starts_at_once_are_symmetric_in_their_parameters() {
     };
     assert_eq!(described("atomic { for (i : 0 .. 4) { run P(i, c[i]) } }"), "5 processes P, symmetric");
     assert!(described("atomic { for (i : 0 .. 4) { run P(i, c[(i + 1) % 5]) } }").contains("different constants"));
-    assert!(described("for (i : 0 .. 4) { run P(i, c[i]) }").contains("started while others can move at model.pml:2"));
+    assert_eq!(described("for (i : 0 .. 4) { run P(i, c[i]) }"), "5 processes P, symmetric");
+    assert!(
+        described("for (i : 0 .. 4) { a[0] = 1; run P(i, c[i]) }").contains("while others can move at model.pml:2")
+    );
 }
 
 #[test]
