@@ -3,15 +3,22 @@
 use std::hash::Hash;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use dashu_int::UBig;
 use mucalc::analysis::Renaming;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::frontend::{Actors, Preserve, Proposition, Purpose, StandIn};
 use super::temporal::{Atom, Temporal};
-use crate::core::lts::{Actor, Label, LabelId, LabelTable, Orbit};
+use crate::algorithms::explore;
+use crate::core::counts::{Count, Counts};
+use crate::core::lts::{Actor, Batch, Label, LabelId, LabelTable, Orbit, StateId, System};
+use crate::{Limits, Stop};
 
 /// With fewer permutations than this, sorting states and doing without the memo can cost more than it gains.
 const MIN_PERMUTATIONS: usize = 24;
+/// One thread weighs so many states at a time.
+const CHUNK: usize = 1 << 6;
 
 /// Whether it pays to permute groups of these sizes.
 pub fn is_worthwhile(sizes: impl IntoIterator<Item = usize>) -> bool {
@@ -152,6 +159,41 @@ impl Orbits {
         }
         Some(apart)
     }
+}
+
+/// The size of the `literal` system, from a `quotient` that has just one state of each orbit. Each thread makes a function
+/// that gives the size of a state's orbit. Gives `None` if that does not know one, or if a step fails.
+pub fn count_by_orbits<Size: FnMut(&[u64]) -> Option<UBig>>(
+    (quotient, literal): (&dyn System, &dyn System),
+    orbit_size: impl Fn() -> Size + Sync,
+    limits: &Limits,
+) -> Result<Option<Counts<Count>>, Stop> {
+    let explored = match explore::build(quotient, limits) {
+        Err(Stop::Fault(_)) => return Ok(None),
+        explored => explored?,
+    };
+    let weigh = |first: usize| {
+        let (mut orbit_size, mut stepper, mut batch) = (orbit_size(), literal.stepper(), Batch::new(literal.width()));
+        let mut sums = [UBig::ZERO; 3];
+        for id in first..explored.lts.state_count().min(first + CHUNK) {
+            let state = explored.state(id as StateId);
+            batch.clear();
+            let (size, ()) =
+                limits.check().ok().and(orbit_size(&state).zip(stepper.successors(&state, &mut batch).ok()))?;
+            let steps = rustc_hash::FxHashSet::from_iter(batch.iter()).len();
+            sums.iter_mut().zip([1, steps, usize::from(steps == 0)]).for_each(|(sum, each)| *sum += &size * each);
+        }
+        Some(sums)
+    };
+    let add = |[a, b, c]: [UBig; 3], [x, y, z]: [UBig; 3]| Some([a + x, b + y, c + z]);
+    let sums =
+        (0..explored.lts.state_count()).into_par_iter().step_by(CHUNK).map(weigh).try_reduce(|| [UBig::ZERO; 3], add);
+    limits.check()?;
+    Ok(sums.map(|sums| sums.map(Count)).map(|[states, transitions, deadlocks]| Counts {
+        states,
+        transitions,
+        deadlocks,
+    }))
 }
 
 /// Such as `8 processes P, symmetric but for P[0]`. `family` is the part before the comma.

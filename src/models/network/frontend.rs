@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 use super::stubborn::Stubborn;
 use super::symmetry::{Families, Symmetry};
 use super::{Cause, ComponentAction, Flat, Markers, Product, Vectors};
+use crate::core::counts::{Count, Counts};
 use crate::core::digest;
 use crate::core::lts::explain::Explain;
 use crate::core::lts::{
@@ -157,6 +158,10 @@ impl Frontend for NetworkModel {
 
     fn automorphisms(&self, _: &Watch, _: bool) -> Vec<Automorphism<'_>> {
         Symmetry(self, &[]).automorphisms()
+    }
+
+    fn count_by_symmetry(&self, limits: &Limits) -> Result<Option<Counts<Count>>, Stop> {
+        Symmetry(self, &[]).count(self, limits)
     }
 
     fn symmetries(&self) -> Vec<String> {

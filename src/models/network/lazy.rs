@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::fc2::{LazyLeaf, LazyLeaves, Valuation};
 use super::symmetry::Symmetry;
 use super::{Cause, ComponentAction, NetworkModel, Product};
+use crate::core::counts::{Count, Counts};
 use crate::core::digest;
 use crate::core::lts::explain::{Action, Explain, Failure, FailureKind, Snapshot, Step};
 use crate::core::lts::{
@@ -71,6 +72,10 @@ impl Frontend for LazyNetwork {
 
     fn lend_quotient(&self, purpose: &Purpose<'_>, request: Request<'_>, search: &mut dyn FnMut(&Quotient<'_>)) {
         Symmetry(&self.outline, &self.leaves).lend(self, purpose, request, search);
+    }
+
+    fn count_by_symmetry(&self, limits: &Limits) -> Result<Option<Counts<Count>>, Stop> {
+        Symmetry(&self.outline, &self.leaves).count(self, limits)
     }
 
     fn symmetries(&self) -> Vec<String> {

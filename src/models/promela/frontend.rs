@@ -86,7 +86,8 @@ impl PromelaModel {
             return Err(Diagnostic::new(format!("{} has no process to run", source.input.name))
                 .with_help("add an `active proctype`, or an `init`"));
         }
-        let (tests, slots) = (Arc::new(Tests::new(promela.program())), promela.expected_slots);
+        let (tests, slots) =
+            (Arc::new(Tests::new(promela.program())), promela.expected_slots.max(symmetry::processes_needed(&promela)));
         Ok(Self {
             source,
             promela: Arc::new(promela),

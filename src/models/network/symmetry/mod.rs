@@ -1,6 +1,7 @@
 //! Symmetry of a network: copies of one automaton that its vectors and its other leaves treat alike.
 
 mod automorphism;
+mod count;
 mod detect;
 mod family;
 mod quotient;

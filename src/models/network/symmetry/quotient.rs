@@ -3,6 +3,7 @@
 //! Of the vectors that a state's own symmetries map to each other, only one is tried. So a state costs what its
 //! distinct members do, even where each step is a broadcast.
 
+use dashu_int::UBig;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
@@ -136,6 +137,15 @@ impl<'a> Sorted<'a> {
             keys[member].0 = keys[member].0.min(place);
         }
         keys
+    }
+
+    /// The number of images of `state` under the first family. Members with one key can be swapped, and no others.
+    pub fn orbit_size(&self, state: &[u64]) -> UBig {
+        let mut keys = self.keys(&self.families[0], &self.read(state));
+        keys.sort_unstable();
+        // A multinomial coefficient, one factor at a time.
+        let twins = keys.chunk_by(|one, next| one == next).flat_map(|run| 1..=run.len());
+        twins.zip(1usize..).fold(UBig::ONE, |size, (twins, count)| size * count / twins)
     }
 
     /// Puts each member `m` in the place of member `places[m]`.

@@ -165,3 +165,21 @@ fn a_ring_is_checked_for_one_place_unless_a_vector_is_odd() {
         assert_eq!(properties.map(is_reduced), expected, "{extra}");
     }
 }
+
+#[test]
+fn the_sizes_of_the_orbits_add_up_to_the_literal_counts() {
+    let limits = Limits::default().with_max_states(4000);
+    let is_compared = |model: &dyn Frontend, text: &str| {
+        let Ok(literal) = explore::count(&*model.system(), &limits) else { return false };
+        model
+            .count_by_symmetry(&limits)
+            .unwrap()
+            .inspect(|counts| assert_eq!(*counts, literal.into(), "{text}"))
+            .is_some()
+    };
+    let parsed = |text: &String| Model::parse("shop.fc2", text, &LoadOptions::default()).unwrap();
+    let compared = seeds(60).map(network).filter(|text| is_compared(parsed(text).frontend(), text)).count();
+    assert!(compared > 10, "{compared}");
+    let text = counters(4, "length(q) > 0");
+    assert!(is_compared(&lazily(&text), &text));
+}

@@ -185,7 +185,11 @@ impl<'a> Independence<'a> {
             *landmark = watcher.is_none() && (location.flags.progress || location.flags.accept);
         }
         let Some(id) = watcher else { return };
-        program.remote_labels.iter().for_each(|&location| self.landmarks[usize::from(location)] = true);
+        program.operations_of(id, &mut |part| {
+            if let Operation::Read(Expr::At { label, .. }) = part {
+                self.landmarks[usize::from(program.remote_labels[*label])] = true;
+            }
+        });
         program.operations_of(id, &mut |part| match part {
             Operation::Read(Expr::At { .. } | Expr::FirstPid(_)) => watched.add(COUNT..COUNT + 1, false),
             _ => self.add_part(part, None, &mut watched),

@@ -6,7 +6,7 @@ use mucalc::analysis::Renaming;
 use rustc_hash::FxHashMap;
 
 use super::correspondence::{Correspondence, Texts};
-use super::families::{self, Observer, Symmetry};
+use super::families::{Observer, Symmetry};
 use super::group::Group;
 use super::ring;
 use super::sorts::{Scope, Sorts};
@@ -60,10 +60,8 @@ pub fn automorphisms<'a>(
             found.extend(rotation.and_then(of_rotation));
         }
     }
-    if families::check_program(program, &start, &observer).is_ok() {
-        let rings = ring::find(program, &start).into_iter();
-        found.extend(rings.filter_map(|(ring, summary)| automorphism(ring, &mut |_, _| Vec::new(), summary)));
-    }
+    let rings = ring::find(program, &start, &observer).into_iter();
+    found.extend(rings.filter_map(|(ring, summary)| automorphism(ring, &mut |_, _| Vec::new(), summary)));
     found
 }
 

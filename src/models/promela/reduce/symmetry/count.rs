@@ -1,7 +1,6 @@
 //! The size of the literal system, from one state of each orbit and the number of states in that.
 
 use dashu_int::UBig;
-use rayon::prelude::*;
 
 use super::super::Reduction;
 use super::families::{Observer, Symmetry};
@@ -9,15 +8,12 @@ use super::group::Group;
 use super::labels::OrbitLabels;
 use super::quotient::Sorted;
 use super::start::Start;
-use crate::algorithms::explore;
 use crate::core::counts::{Count, Counts};
-use crate::core::lts::{Batch, Relabelling, StateId, System};
+use crate::core::lts::{Relabelling, System};
 use crate::models::frontend::{Purpose, Watch};
 use crate::models::promela::Promela;
+use crate::models::symmetry::count_by_orbits;
 use crate::{Limits, Stop};
-
-/// One thread weighs so many states at a time.
-const CHUNK: usize = 1 << 10;
 
 /// Gives `None` if the model has no symmetry that keeps every state, if a step fails, or if sorting leaves a tie open.
 pub fn count(model: &Promela, slots: usize, limits: &Limits) -> Result<Option<Counts<Count>>, Stop> {
@@ -48,31 +44,9 @@ pub fn count(model: &Promela, slots: usize, limits: &Limits) -> Result<Option<Co
     if sorted.sorting_stepper().orbit_size(&start.state_in(&literal)) != Some(UBig::ONE) {
         return Ok(None);
     }
-    let explored = match explore::build(&sorted, limits) {
-        Err(Stop::Fault(_)) => return Ok(None),
-        explored => explored?,
+    let orbit_size = || {
+        let mut sorting = sorted.sorting_stepper();
+        move |state: &[u64]| sorting.orbit_size(state)
     };
-    let weigh = |first: usize| {
-        let (mut sorting, mut stepper, mut batch) =
-            (sorted.sorting_stepper(), literal.stepper(), Batch::new(literal.width()));
-        let mut sums = [UBig::ZERO; 3];
-        for id in first..explored.lts.state_count().min(first + CHUNK) {
-            let state = explored.state(id as StateId);
-            batch.clear();
-            let (size, ()) =
-                limits.check().ok().and(sorting.orbit_size(&state).zip(stepper.successors(&state, &mut batch).ok()))?;
-            let steps = rustc_hash::FxHashSet::from_iter(batch.iter()).len();
-            sums.iter_mut().zip([1, steps, usize::from(steps == 0)]).for_each(|(sum, each)| *sum += &size * each);
-        }
-        Some(sums)
-    };
-    let add = |[a, b, c]: [UBig; 3], [x, y, z]: [UBig; 3]| Some([a + x, b + y, c + z]);
-    let sums =
-        (0..explored.lts.state_count()).into_par_iter().step_by(CHUNK).map(weigh).try_reduce(|| [UBig::ZERO; 3], add);
-    limits.check()?;
-    Ok(sums.map(|sums| sums.map(Count)).map(|[states, transitions, deadlocks]| Counts {
-        states,
-        transitions,
-        deadlocks,
-    }))
+    count_by_orbits((&sorted, &literal), orbit_size, limits)
 }

@@ -69,11 +69,23 @@ fn has_families(program: &Program) -> bool {
 
 /// A line for each large family of processes: which of them are interchangeable in a search for errors, or why none are.
 pub fn describe(model: &Promela) -> Vec<String> {
-    match has_families(model.program()).then(|| Start::find(model)) {
-        None => Vec::new(),
-        Some(Err(obstacle)) => vec![format!("the processes are {}", obstacle.describe(model.program()))],
-        Some(Ok(start)) => Symmetry::find(model.program(), &start, &Observer::BLIND).describe(),
+    let (program, start) = match has_families(model.program()).then(|| Start::find(model)) {
+        None => return Vec::new(),
+        Some(Err(obstacle)) => return vec![format!("the processes are {}", obstacle.describe(model.program()))],
+        Some(Ok(start)) => (model.program(), start),
+    };
+    let symmetry = Symmetry::find(program, &start, &Observer::BLIND);
+    let mut lines = symmetry.describe();
+    if !lines.is_empty() && symmetry.members().next().is_none() {
+        lines.extend(ring::find(program, &start, &Observer::BLIND).into_iter().map(|(_, summary)| summary));
     }
+    lines
+}
+
+/// The processes that a quotient needs room for. A search with less would outgrow it, but perhaps only after very long.
+pub fn processes_needed(model: &Promela) -> usize {
+    let may_need_more = model.expected_slots < model.max_slots && has_families(model.program());
+    may_need_more.then(|| Start::find(model).ok()).flatten().map_or(0, |start| start.processes.len())
 }
 
 /// Whether a search for errors has a quotient. No other search has one without that.

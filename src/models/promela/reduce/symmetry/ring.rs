@@ -8,14 +8,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::super::Kept;
 use super::super::liveness::Liveness;
 use super::correspondence::{Correspondence, Instance, Texts};
+use super::families::{Observer, check_program};
 use super::start::Start;
 use crate::models::promela::ir::*;
 
-/// Each rotation that is proven, and who it moves, in words. All channels must be empty at the start.
-pub fn find(program: &Program, start: &Start) -> Vec<(Correspondence, String)> {
+/// Each rotation that is proven, and who it moves, in words.
+pub fn find(program: &Program, start: &Start, observer: &Observer<'_>) -> Vec<(Correspondence, String)> {
     let mut by_size = BTreeMap::<_, Vec<_>>::new();
     start.families().into_iter().for_each(|(id, pids)| by_size.entry(pids.len()).or_default().push((id, pids)));
-    if by_size.is_empty() {
+    if by_size.is_empty() || !start.is_silent || check_program(program, start, observer).is_err() {
         return Vec::new();
     }
     // With loops, each read counts but that of a `printf`.

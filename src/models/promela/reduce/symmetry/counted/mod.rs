@@ -97,6 +97,8 @@ impl<'a> Counted<'a> {
         let (inner, mut members) = (&sorted.reduced.inner, Vec::new());
         let (mut owners, mut shared) = (vec![None; 8 * inner.width()], vec![!0u64; inner.width()]);
         let is_shared: &mut [u8] = bytemuck::cast_slice_mut(&mut shared);
+        // The number of processes stays, and a state that diverges is not counted.
+        is_shared[..HEADER_BYTES as usize].fill(0);
         for (at, group) in sorted.groups.iter().enumerate() {
             for (byte, member) in group.owners.iter().enumerate().filter_map(|(byte, it)| Some((byte, (*it)?))) {
                 owners[byte].replace(members.len() as u16 + member).is_none().then_some(())?;

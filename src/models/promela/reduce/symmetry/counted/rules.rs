@@ -26,6 +26,7 @@ const TRIAL_CREDIT: i64 = 1 << 13;
 const MAX_WORDS: usize = 1 << 20;
 /// What a rule takes beside those.
 const RULE_WORDS: usize = 8;
+const SHORT_WORDS: usize = 2;
 
 #[derive(Clone)]
 struct Rule {
@@ -38,8 +39,42 @@ struct Rule {
 struct Part {
     /// The union of its footprints: words of a view, each with some of its bits.
     mask: Vec<(usize, u64)>,
-    /// By the bits of a view under the mask.
-    rules: FxHashMap<Box<[u64]>, Rule>,
+    /// The rules, by the bits of a view under the mask. Most keys are short, and those need no allocation.
+    short: FxHashMap<[u64; SHORT_WORDS], Rule>,
+    long: FxHashMap<Box<[u64]>, Rule>,
+}
+
+impl Part {
+    #[inline]
+    fn short_key(&self, view: &[u64]) -> Option<[u64; SHORT_WORDS]> {
+        let word = |at: usize| self.mask.get(at).map_or(0, |&(word, bits)| view[word] & bits);
+        (self.mask.len() <= SHORT_WORDS).then(|| std::array::from_fn(word))
+    }
+
+    #[inline]
+    fn long_key<'k>(&self, view: &[u64], key: &'k mut Vec<u64>) -> &'k [u64] {
+        key.clear();
+        key.extend(self.mask.iter().map(|&(word, bits)| view[word] & bits));
+        key
+    }
+
+    #[inline]
+    fn recall(&self, view: &[u64], key: &mut Vec<u64>) -> Option<Rule> {
+        self.short_key(view)
+            .map_or_else(|| self.long.get(self.long_key(view, key)), |key| self.short.get(&key))
+            .cloned()
+    }
+
+    fn remember(&mut self, view: &[u64], key: &mut Vec<u64>, rule: Rule) {
+        match self.short_key(view) {
+            Some(key) => self.short.insert(key, rule),
+            None => self.long.insert(self.long_key(view, key).into(), rule),
+        };
+    }
+
+    fn forget(&mut self) {
+        (self.short, self.long) = Default::default();
+    }
 }
 
 struct Rules<'a> {
@@ -101,7 +136,7 @@ impl<'a> CountingStepper<'a> {
         let (first, mut suffices) = (out.len(), false);
         for at in 0..rules.present.len() {
             let (pid, part) = rules.present[at];
-            let Rule { share, steps } = match rules.recall(part) {
+            let Rule { share, steps } = match rules.parts[part].recall(&rules.view, &mut rules.key) {
                 Some(rule) => rule,
                 None => {
                     *credit -= MISS_COST;
@@ -167,7 +202,7 @@ impl<'a> Rules<'a> {
     #[inline]
     fn enter(&mut self, system: &Counted<'_>, state: &[u64], orders: &[Vec<usize>]) {
         if self.words > MAX_WORDS {
-            self.parts.iter_mut().for_each(|part| part.rules = FxHashMap::default());
+            self.parts.iter_mut().for_each(Part::forget);
             self.effects.clear();
             self.words = 0;
         }
@@ -194,18 +229,6 @@ impl<'a> Rules<'a> {
         }
     }
 
-    #[inline]
-    fn read_key(&mut self, part: usize) {
-        self.key.clear();
-        self.key.extend(self.parts[part].mask.iter().map(|&(word, bits)| self.view[word] & bits));
-    }
-
-    #[inline]
-    fn recall(&mut self, part: usize) -> Option<Rule> {
-        self.read_key(part);
-        self.parts[part].rules.get(&self.key[..]).cloned()
-    }
-
     /// Steps the process `pid` of `state`, which is its `part`.
     #[cold]
     fn learn(
@@ -227,16 +250,15 @@ impl<'a> Rules<'a> {
             effect.iter_mut().zip(state).for_each(|(new, old)| *new = new.wrapping_sub(*old));
         }
         self.widen_mask(system, pid, part);
-        self.read_key(part);
         let rule = Rule { share, steps: first..self.effects.len() };
-        self.words += RULE_WORDS + self.key.len() + batch.len() * state.len();
-        self.parts[part].rules.insert(self.key[..].into(), rule.clone());
+        self.words += RULE_WORDS + self.parts[part].mask.len() + batch.len() * state.len();
+        self.parts[part].remember(&self.view, &mut self.key, rule.clone());
         Some(rule)
     }
 
     /// Adds the last footprint to the mask of `part`. If that grows, the keys of its rules are too short.
     fn widen_mask(&mut self, system: &Counted<'_>, pid: usize, part: usize) {
-        let (Part { mask, rules }, mut wider) = (&mut self.parts[part], vec![0; system.width()]);
+        let (part, mut wider) = (&mut self.parts[part], vec![0; system.width()]);
         system.shared.iter().zip(&mut wider[1..]).for_each(|(&(word, bits), own)| *own = self.footprint[word] & bits);
         let own = system.owners[system.sorted.reduced.inner.layout().location_bytes(pid).start];
         let mut touched = bytemuck::cast_slice::<_, u8>(&self.footprint).iter().zip(&system.owners);
@@ -244,11 +266,11 @@ impl<'a> Rules<'a> {
             wider[system.count_words()].fill(!0);
             self.sees_counts = true;
         }
-        mask.iter().for_each(|&(word, bits)| wider[word] |= bits);
+        part.mask.iter().for_each(|&(word, bits)| wider[word] |= bits);
         let wider = Vec::from_iter(wider.into_iter().enumerate().filter(|&(_, bits)| bits != 0));
-        if wider != *mask {
-            *mask = wider;
-            rules.clear();
+        if wider != part.mask {
+            part.mask = wider;
+            part.forget();
         }
         self.cut_off(system);
     }

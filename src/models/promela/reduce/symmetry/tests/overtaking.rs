@@ -72,3 +72,13 @@ fn what_can_see_the_order_of_the_starts_is_in_the_way() {
     );
     assert!(!is_symmetric("do :: meet ? _ :: skip; if :: meet ! 1 :: else -> n++ fi od", "skip"));
 }
+
+#[test]
+fn the_quotient_has_room_for_processes_that_a_random_walk_never_starts() {
+    let model = load(
+        "byte n; proctype P() { do :: atomic { n < 2 -> n++ }; n-- :: n == 2 -> skip od }
+        init { byte k; do :: k < 60 -> run P(); k++ :: else -> break od }",
+    );
+    let report = verified(&model, &only(Kind::Deadlock), &using(Strategy::OnTheFly));
+    assert_eq!(report.properties()[0].symmetry.as_deref(), Some("60 processes P, symmetric"));
+}

@@ -118,8 +118,11 @@ fn each_odd_statement_stops_the_rotation() {
         let (head, _) = text.split_once("top:").unwrap();
         let init =
             if head.contains("active") { "" } else { "init { byte i; atomic { for (i : 0 .. N - 1) { run P(i) } } }" };
-        let model = compile(&format!("{head} do :: flag[ME] = 0; link[ME] ! 0 :: {} od }} {init}", statement.replace("short_link[ME]", "own")));
-        !ring::find(model.program(), &Start::find(&model).unwrap()).is_empty()
+        let model = compile(&format!(
+            "{head} do :: flag[ME] = 0; link[ME] ! 0 :: {} od }} {init}",
+            statement.replace("short_link[ME]", "own")
+        ));
+        !ring::find(model.program(), &Start::find(&model).unwrap(), &Observer::BLIND).is_empty()
     };
     STATEMENTS.iter().for_each(|statement| assert!(is_ring(statement), "{statement}"));
     ODD.iter().for_each(|statement| assert!(!is_ring(statement), "{statement}"));
