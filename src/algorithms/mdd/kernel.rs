@@ -4,6 +4,9 @@
 //! for Symbolic State-Space Generation" (TACAS 2001). Those within a set follow Zhao and Ciardo, "Symbolic CTL Model
 //! Checking of Asynchronous Systems Using Constrained Saturation" (ATVA 2009).
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use super::nodes::{Cache, EMPTY, Edge, Key, Node, Nodes, UNIT};
 use super::relation::{BOTTOM, NEVER, Relation, Relations};
 use crate::{Limits, Stop};
@@ -58,6 +61,8 @@ pub(super) struct Kernel<'a> {
     next_poll: u64,
     /// Past this much work a closure fires no more events, and so gives only some of its states.
     pub deadline: u64,
+    /// Once another thread sets this, the deadline counts as passed.
+    pub is_overtaken: Arc<AtomicBool>,
     pub is_cut: bool,
     pub saturation: Saturation,
     /// Past this much work every operation gives way with [`Stop::Budget`].
@@ -99,6 +104,7 @@ impl<'a> Kernel<'a> {
             work: 0,
             next_poll: 0,
             deadline: u64::MAX,
+            is_overtaken: Arc::default(),
             is_cut: false,
             saturation: Saturation::Eager,
             allowed_work: u64::MAX,
@@ -108,6 +114,12 @@ impl<'a> Kernel<'a> {
             drafts: sizes.iter().map(draft).collect(),
             closures: Vec::new(),
         }
+    }
+
+    /// Sets [`Self::allowed_work`], and gives the old one.
+    pub fn allow(&mut self, work: u64) -> u64 {
+        self.next_poll = self.next_poll.min(work.saturating_add(1));
+        std::mem::replace(&mut self.allowed_work, work)
     }
 
     /// Counts a step, and tells whether to give up.
@@ -122,8 +134,8 @@ impl<'a> Kernel<'a> {
 
     #[cold]
     fn poll(&mut self) {
-        self.next_poll = self.work + POLL;
-        self.is_cut |= self.work > self.deadline;
+        self.next_poll = (self.work + POLL).min(self.allowed_work.saturating_add(1));
+        self.is_cut |= self.work > self.deadline || self.is_overtaken.load(Relaxed);
         let bytes = self.cache.bytes();
         let most = self.limits.max_memory().map_or(MAX_CACHE_BYTES, |all| MAX_CACHE_BYTES.min(all / 16));
         if self.cache.is_crowded() && bytes < most && self.limits.reserve(2 * bytes).is_ok() {
@@ -146,7 +158,13 @@ impl<'a> Kernel<'a> {
     /// The node with the edges on the stack from `start` on.
     #[inline]
     fn pop_node(&mut self, start: usize) -> Node {
-        let node = self.nodes.intern(&self.stack[start..]);
+        self.pop_known(start, None)
+    }
+
+    /// The same, with no look in the unique table if the node is `known`.
+    #[inline]
+    fn pop_known(&mut self, start: usize, known: Option<Node>) -> Node {
+        let node = known.unwrap_or_else(|| self.nodes.intern(&self.stack[start..]));
         self.work += (self.stack.len() - start) as u64 / 8;
         self.stack.truncate(start);
         node
@@ -181,8 +199,8 @@ impl<'a> Kernel<'a> {
             return EMPTY;
         }
         let (start, mut left, mut right) = (self.stack.len(), self.nodes.places(a), self.nodes.places(b));
-        // Neighbouring values often have the same children.
-        let mut last = ([EMPTY; 2], EMPTY);
+        // Neighbouring values often have the same children, and the result is often one of the operands.
+        let (mut last, mut is_a, mut is_b) = (([EMPTY; 2], EMPTY), true, true);
         while !left.is_empty() || !right.is_empty() {
             let first = |places: &std::ops::Range<usize>| {
                 if places.is_empty() { Edge { value: u32::MAX, child: EMPTY } } else { self.nodes.edge(places.start) }
@@ -194,10 +212,11 @@ impl<'a> Kernel<'a> {
             right.start += usize::from(other.value == value);
             if children != last.0 {
                 last = (children, self.apply(connective, children[0], children[1]));
+                (is_a, is_b) = (is_a && last.1 == children[0], is_b && last.1 == children[1]);
             }
             self.push_edge(value, last.1);
         }
-        let result = self.pop_node(start);
+        let result = self.pop_known(start, if is_a { Some(a) } else { is_b.then_some(b) });
         // A cut leaves the connectives exact, and a closure that is cut still needs them to be quick.
         if self.stop.is_some() { result } else { self.cache.insert(key, result) }
     }

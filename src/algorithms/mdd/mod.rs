@@ -15,9 +15,10 @@ mod rivals;
 mod tests;
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::net::Event;
+use super::net::{Event, merged};
 use crate::{Limits, Stop};
 use kernel::{ANY, Connective, Kernel, RELATION_BITS};
 use layers::Layers;
@@ -31,12 +32,18 @@ const FIRST_COLLECTION: usize = 1 << 24;
 pub const STACK_PER_LEVEL: usize = 4 << 10;
 
 /// A set of states of one forest.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Set(Rc<Cell<Node>>);
+#[derive(Clone, Debug)]
+pub struct Set(Arc<AtomicU32>);
+
+impl PartialEq for Set {
+    fn eq(&self, other: &Self) -> bool {
+        self.node() == other.node()
+    }
+}
 
 impl Set {
     fn node(&self) -> Node {
-        self.0.get()
+        self.0.load(Relaxed)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -61,6 +68,8 @@ pub struct Forest<'a> {
     /// The sets that have been given out. A collection renames their nodes.
     held: RefCell<Vec<Set>>,
     next_collection: Cell<usize>,
+    /// What [`Self::ended_turn`] gives.
+    turn: Cell<Option<u64>>,
     peak_nodes: Cell<usize>,
 }
 
@@ -75,6 +84,7 @@ impl<'a> Forest<'a> {
             relations: Relations::new().into(),
             held: RefCell::default(),
             next_collection: limits.max_memory().map_or(FIRST_COLLECTION, |all| FIRST_COLLECTION.min(all / 256)).into(),
+            turn: Cell::default(),
             peak_nodes: Cell::default(),
             order,
             levels,
@@ -98,9 +108,9 @@ impl<'a> Forest<'a> {
     }
 
     fn hold(&self, node: Node) -> Set {
-        let (set, mut held) = (Set(Rc::new(Cell::new(node))), self.held.borrow_mut());
+        let (set, mut held) = (Set(Arc::new(node.into())), self.held.borrow_mut());
         if held.len() == held.capacity() {
-            held.retain(|set| Rc::strong_count(&set.0) > 1);
+            held.retain(|set| Arc::strong_count(&set.0) > 1);
             let live = held.len();
             held.reserve(live);
         }
@@ -116,11 +126,11 @@ impl<'a> Forest<'a> {
     fn collect(&self) {
         self.peak_nodes.set(self.peak_nodes());
         let (mut kernel, mut held) = (self.kernel.borrow_mut(), self.held.borrow_mut());
-        held.retain(|set| Rc::strong_count(&set.0) > 1);
+        held.retain(|set| Arc::strong_count(&set.0) > 1);
         let mut roots = Vec::from_iter(held.iter().map(Set::node));
         kernel.nodes.retain(&mut roots);
         kernel.cache.clear();
-        held.iter().zip(roots).for_each(|(set, root)| set.0.set(root));
+        held.iter().zip(roots).for_each(|(set, root)| set.0.store(root, Relaxed));
         self.next_collection.set(self.next_collection.get().max(3 * kernel.nodes.size()));
     }
 
@@ -185,7 +195,8 @@ impl<'a> Forest<'a> {
     }
 
     pub fn relation<'e>(&self, events: impl IntoIterator<Item = &'e Event>) -> Result<Relation, Stop> {
-        let mut chains = Vec::from_iter(events.into_iter().map(|event| self.chain(event)));
+        let events = merged(events.into_iter().cloned().collect());
+        let mut chains = Vec::from_iter(events.iter().map(|event| self.chain(event)));
         chains.sort_unstable();
         chains.dedup();
         let mut relations = self.relations.borrow_mut();

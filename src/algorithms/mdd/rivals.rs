@@ -20,9 +20,26 @@ const FIRST_TURN: u64 = 1 << 19;
 const MAX_SWELLING: usize = 8;
 
 impl Forest<'_> {
+    /// The work of the turn, if the job under way in [`Reached::solve`] has used it up in the first of the orders.
+    pub fn ended_turn(&self) -> Option<u64> {
+        self.turn.get().filter(|_| self.work() > self.kernel.borrow().allowed_work)
+    }
+
+    /// The result of `job`, unless its operations take more than about so much `work`. Meanwhile no other bound holds.
+    pub fn within<T>(&self, work: u64, job: impl FnOnce() -> Result<T, Stop>) -> Result<Option<T>, Stop> {
+        let end = self.work().saturating_add(work);
+        let outer = self.kernel.borrow_mut().allow(end);
+        let result = job();
+        self.kernel.borrow_mut().allow(outer);
+        match result {
+            Err(Stop::Budget) if self.work() > end => self.limits.check().map(|()| None),
+            result => result.map(Some),
+        }
+    }
+
     /// Lets the job under way in [`Reached::solve`] run to its end in this order.
     pub fn keep_order(&self) {
-        self.kernel.borrow_mut().allowed_work = u64::MAX;
+        self.kernel.borrow_mut().allow(u64::MAX);
     }
 }
 
@@ -48,7 +65,8 @@ impl<'a> Reached<'a> {
             let mut at = 0;
             while let Some(rival @ Self { forest, .. }) = rivals.get(at) {
                 let end = forest.work().saturating_add(if at == 0 { turn } else { turn / 2 });
-                forest.kernel.borrow_mut().allowed_work = end;
+                forest.kernel.borrow_mut().allow(end);
+                forest.turn.set((at == 0).then_some(turn));
                 match job(rival) {
                     Err(_) if forest.work() > forest.kernel.borrow().allowed_work => limits.check()?,
                     result => return result,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::kernel::Saturation;
 use super::*;
-use crate::algorithms::net::{Fused, Net, moves, reversed, targets};
+use crate::algorithms::net::{self, Fused, Net, Pairs, moves, reversed, targets};
 
 type States = BTreeSet<Vec<u32>>;
 
@@ -22,6 +22,34 @@ fn random_net(seed: u64) -> (Net, fastrand::Rng) {
         net.labels.push(rng.u32(..6));
     }
     (net, rng)
+}
+
+/// Events of a few parts with mostly one move each, grown along a random run. So many can fire, and values exclude each other.
+fn sparse_net(seed: u64) -> (Net, fastrand::Rng) {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let sizes = Vec::from_iter((0..rng.usize(2..7)).map(|_| rng.usize(2..5)));
+    let mut net = Net { initial: vec![0; sizes.len()], sizes, ..Net::default() };
+    let mut state = net.initial.clone();
+    for label in 0..rng.u32(1..14) {
+        let (mut event, goes_home) = (Vec::new(), rng.u8(..4) == 0);
+        for (variable, value) in state.iter_mut().enumerate() {
+            let [other, source, target] = [(); 3].map(|()| rng.u32(..net.sizes[variable] as u32));
+            let next = if goes_home { 0 } else { [*value, other, other][rng.usize(..3)] };
+            if rng.bool() {
+                let extra = (rng.u8(..4) == 0).then_some((source, target));
+                event.push((variable, moves(extra.into_iter().chain([(std::mem::replace(value, next), next)]))));
+            }
+        }
+        if !event.is_empty() {
+            net.events.push(event);
+            net.labels.push(label % 5);
+        }
+    }
+    (net, rng)
+}
+
+fn pairs_of(net: &Net) -> Pairs {
+    Pairs::new(net, usize::MAX, &Limits::default()).unwrap().unwrap()
 }
 
 fn successors(event: &Event, state: &[u32]) -> Vec<Vec<u32>> {
@@ -122,8 +150,9 @@ fn endless_paths_are_those_of_the_plain_fixpoint() {
 #[test]
 fn fusion_keeps_the_transitions() {
     let mut fewer = 0;
-    for (net, _) in (0..300).map(random_net) {
-        let fused = Fused::new(net.clone(), &Limits::default()).unwrap();
+    for (net, mut rng) in (0..300).map(random_net).chain((0..900).map(sparse_net)) {
+        let pairs = pairs_of(&net);
+        let fused = Fused::new(net.clone(), (rng.u8(..4) > 0).then_some(&pairs), &Limits::default()).unwrap();
         let original = |(source, label, target): &(Vec<u32>, u32, Vec<u32>)| {
             (fused.original(source), *label, fused.original(target))
         };
@@ -136,12 +165,69 @@ fn fusion_keeps_the_transitions() {
 }
 
 #[test]
+fn pairs_hold_in_each_reachable_state_and_exclude_only_deadlocks_that_are_not_there() {
+    let (mut free, mut proven, mut exclusive) = (0, 0, 0);
+    for (net, _) in (0..300).map(random_net).chain((0..1500).map(sparse_net)) {
+        let (pairs, all) = (pairs_of(&net), reachable(&net));
+        for state in &all {
+            let facts = || state.iter().enumerate().map(|(variable, &value)| pairs.fact(variable, value));
+            assert!(facts().all(|fact| facts().all(|other| pairs.row(fact)[other])), "{net:?}");
+        }
+        let last = net.sizes.len().saturating_sub(1);
+        let excludes = |fact| pairs.facts(last).any(|other| pairs.possible()[other] && !pairs.row(fact)[other]);
+        exclusive += usize::from(last > 0 && pairs.facts(0).any(|fact| pairs.possible()[fact] && excludes(fact)));
+        let is_free = all.iter().all(|state| !image(&net, &[state.clone()].into()).is_empty());
+        let is_proven = pairs.exclude_deadlocks(&net, usize::MAX, &Limits::default()).unwrap();
+        assert!(is_free || !is_proven, "{net:?}");
+        (free, proven) = (free + usize::from(is_free), proven + usize::from(is_proven));
+    }
+    assert!(exclusive > 300 && free > 300 && 10 * proven > 8 * free, "{exclusive} {proven} of {free}");
+    assert!(Pairs::new(&twins(50), 1000, &Limits::default()).unwrap().is_none());
+}
+
+/// Pigeons that each take a free hole. One that has none can wait.
+fn pigeons(count: usize, holes: u32) -> Net {
+    let take =
+        |pigeon, hole| vec![(pigeon, moves([(0, hole + 1)])), (count + hole as usize, moves([(0, pigeon as u32 + 1)]))];
+    let mut events = Vec::from_iter((0..count).flat_map(|pigeon| (0..holes).map(move |hole| take(pigeon, hole))));
+    events.extend((0..count).map(|pigeon| vec![(pigeon, moves([(0, 0)]))]));
+    let sizes = [vec![holes as usize + 1; count], vec![count + 1; holes as usize]].concat();
+    Net { initial: vec![0; sizes.len()], sizes, labels: vec![0; events.len()], events }
+}
+
+#[test]
+fn deadlocks_are_excluded_by_backtracking_and_only_if_that_ends() {
+    let excluded = |net: &Net, work| pairs_of(net).exclude_deadlocks(net, work, &Limits::default()).unwrap();
+    assert!(excluded(&pigeons(6, 5), usize::MAX));
+    assert!(!excluded(&pigeons(6, 5), 1000) && !excluded(&pigeons(5, 5), usize::MAX));
+}
+
+#[test]
+fn merged_events_have_the_same_steps() {
+    let mut fewer = 0;
+    for (mut net, mut rng) in (0..300).map(random_net) {
+        for mut event in net.events.clone().into_iter().filter(|event| !event.is_empty()) {
+            let place = rng.usize(..event.len());
+            event[place].1 = moves([(rng.u32(..net.sizes[event[place].0] as u32), 0)]);
+            net.events.push(event);
+        }
+        let other = Net { events: merged(net.events.clone()), ..net.clone() };
+        for state in reachable(&net).into_iter().take(20) {
+            let listed = other.events.iter().flat_map(|event| net::successors(event, &state));
+            assert_eq!(States::from_iter(listed), image(&net, &[state.clone()].into()));
+        }
+        fewer += usize::from(other.events.len() < net.events.len());
+    }
+    assert!(fewer > 200, "{fewer}");
+}
+
+#[test]
 fn a_race_ends_with_the_reachable_states_and_sifting_keeps_them() {
     let limits = &Limits::default();
     for (net, mut rng) in (0..200).map(random_net) {
         let (orders, all) = (vec![(0..net.sizes.len()).collect()], reachable(&net));
         let Reached { forest, states } =
-            Race { net: &net, orders, work: u64::MAX, limits, progress: &|_| () }.run().unwrap();
+            Race { net: &net, orders, work: u64::MAX, threads: 2, limits, progress: &|_| () }.run().unwrap();
         assert_eq!(states, set_of(&forest, &all));
         let mut layers = forest.export(&states);
         let before = layers.size();
@@ -160,8 +246,9 @@ fn agglomeration_keeps_the_end_of_a_long_chain() {
     let (chain, limits) = (vec![(0, moves((0..400).map(|value| (value, value + 1))))], &Limits::default());
     let events = vec![chain, vec![(0, moves([(400, 0)])), (1, moves([(0, 1)]))]];
     let net = Net { sizes: vec![401, 2], initial: vec![0, 0], events, labels: vec![0, 0] };
-    let reached =
-        Race { net: &net, orders: vec![vec![0, 1]], work: u64::MAX, limits, progress: &|_| () }.run().unwrap();
+    let reached = Race { net: &net, orders: vec![vec![0, 1]], work: u64::MAX, threads: 1, limits, progress: &|_| () }
+        .run()
+        .unwrap();
     assert_eq!(reached.forest.count(&reached.states), Ok(802u32.into()));
 }
 
@@ -190,7 +277,8 @@ fn a_saturation_that_is_cut_short_says_so_and_can_go_on() {
 #[test]
 fn a_bad_order_is_mended_by_the_race_and_by_sifting() {
     let (net, limits) = (twins(60), &Limits::default());
-    let race = Race { net: &net, orders: vec![(0..120).collect()], work: 1 << 20, limits, progress: &|_| () };
+    let race =
+        Race { net: &net, orders: vec![(0..120).collect()], work: 1 << 20, threads: 2, limits, progress: &|_| () };
     let Reached { forest, states } = race.run().unwrap();
     assert_eq!(forest.count(&states), Ok((1u64 << 60).into()));
     assert!(matches!(Race { work: 1, ..race }.run(), Err(Stop::Budget)));

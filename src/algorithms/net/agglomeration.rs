@@ -39,7 +39,7 @@ impl Net {
             };
             event.iter().map(part).collect()
         };
-        self.events.iter().filter_map(fused).collect()
+        super::merged(self.events.iter().filter_map(fused).collect())
     }
 
     /// The events of one variable.

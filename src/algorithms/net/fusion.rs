@@ -2,15 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use fixedbitset::FixedBitSet;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::{Moves, Net, moves, targets};
+use super::{Moves, Net, Pairs, moves, targets};
 use crate::{Limits, Stop};
 
 /// An event with more parts than this proposes no pair.
-const MAX_PARTS: usize = 6;
-const MAX_ROUNDS: usize = 8;
+const MAX_PARTS: usize = 12;
+const MAX_ROUNDS: usize = 16;
 /// The moves that all trials together may look at.
 const WORK: usize = 1 << 22;
 
@@ -27,18 +28,45 @@ struct Pair {
     moves: BTreeMap<usize, Vec<(u32, u32)>>,
 }
 
+/// What is known of the original net.
+struct Known<'a> {
+    pairs: Option<&'a Pairs>,
+    /// By event, the facts that may hold where it is enabled. It is empty without the pairs.
+    contexts: Vec<FixedBitSet>,
+    /// The variables that have an event in common, also by a test that has been dropped.
+    neighbours: BTreeSet<[usize; 2]>,
+}
+
 impl Fused {
-    pub fn new(mut net: Net, limits: &Limits) -> Result<Self, Stop> {
-        net.prune();
+    /// With the `pairs` of `net`, it finds more.
+    pub fn new(mut net: Net, pairs: Option<&Pairs>, limits: &Limits) -> Result<Self, Stop> {
+        let mut known = Known { pairs, contexts: Vec::new(), neighbours: BTreeSet::new() };
+        match pairs {
+            Some(pairs) => pairs.prune(&mut net),
+            None => net.prune(),
+        }
+        for event in &mut net.events {
+            for (place, first) in event.iter().enumerate().filter(|_| event.len() <= MAX_PARTS) {
+                known.neighbours.extend(event[place + 1..].iter().map(|second| [first.0, second.0]));
+            }
+            if let Some(pairs) = pairs {
+                known.contexts.push(pairs.context(event).unwrap_or_default());
+                pairs.drop_implied_tests(event);
+            }
+        }
+        // Meanwhile the label of an event is its number in `known`.
+        let numbers = (0..net.events.len() as u32).collect();
+        let labels = std::mem::replace(&mut net.labels, numbers);
         let members =
             net.sizes.iter().enumerate().map(|(variable, &size)| vec![(variable, (0..size as u32).collect())]);
         let (mut fused, mut work) = (Self { members: members.collect(), net }, 0);
         for _ in 0..MAX_ROUNDS {
             limits.check()?;
-            if !fused.fuse_pairs(&mut work) {
+            if !fused.fuse_pairs(&known, &mut work) {
                 break;
             }
         }
+        fused.net.labels.iter_mut().for_each(|label| *label = labels[*label as usize]);
         Ok(fused)
     }
 
@@ -52,14 +80,21 @@ impl Fused {
     }
 
     /// Fuses disjoint pairs, the tightest first. Tells whether it has found one.
-    fn fuse_pairs(&mut self, work: &mut usize) -> bool {
-        let (net, readers, mut candidates) = (&self.net, self.net.readers(), BTreeSet::new());
-        for event in net.events.iter().filter(|event| event.len() <= MAX_PARTS) {
-            for (place, first) in event.iter().enumerate() {
-                candidates.extend(event[place + 1..].iter().map(|second| [first.0, second.0]));
-            }
+    fn fuse_pairs(&mut self, known: &Known<'_>, work: &mut usize) -> bool {
+        let (net, readers, mut heirs) = (&self.net, self.net.readers(), vec![0; self.members.iter().flatten().count()]);
+        for (variable, members) in self.members.iter().enumerate() {
+            members.iter().for_each(|member| heirs[member.0] = variable);
         }
-        let tried = candidates.into_iter().filter_map(|both| Some((both, Pair::new(net, &readers, both, work)?)));
+        let neighbours = known.neighbours.iter().map(|both| both.map(|member| heirs[member]));
+        let candidates = BTreeSet::from_iter(neighbours.filter(|[a, b]| a != b).map(|[a, b]| [a.min(b), a.max(b)]));
+        let may_fire = &|event: usize, variable: usize, value: u32| {
+            known.pairs.is_none_or(|pairs| {
+                let mut facts = self.members[variable].iter().map(|it| pairs.fact(it.0, it.1[value as usize]));
+                facts.all(|fact| known.contexts[net.labels[event] as usize].contains(fact))
+            })
+        };
+        let tried =
+            candidates.into_iter().filter_map(|both| Some((both, Pair::new(net, &readers, both, may_fire, work)?)));
         let mut pairs = Vec::from_iter(tried);
         pairs.sort_by_key(|([a, b], pair)| 1024 * pair.values.len() / (net.sizes[*a] * net.sizes[*b]));
         let mut is_taken = vec![false; net.sizes.len()];
@@ -111,8 +146,15 @@ impl Fused {
 }
 
 impl Pair {
-    /// Gives `None` unless the two have fewer values together than apart.
-    fn new(net: &Net, readers: &[Vec<Vec<(usize, usize)>>], both: [usize; 2], work: &mut usize) -> Option<Self> {
+    /// Gives `None` unless the two have fewer values together than apart. Where `may_fire` denies an event for a
+    /// variable and its value, no reachable state with that value enables it.
+    fn new(
+        net: &Net,
+        readers: &[Vec<Vec<(usize, usize)>>],
+        both: [usize; 2],
+        may_fire: &impl Fn(usize, usize, u32) -> bool,
+        work: &mut usize,
+    ) -> Option<Self> {
         let [a, b] = both.map(|variable| net.sizes[variable]);
         let most = (a + b).min(a * b) - 1;
         let mut pair = Self { values: IndexSet::from_iter([both.map(|it| net.initial[it])]), moves: BTreeMap::new() };
@@ -125,7 +167,7 @@ impl Pair {
                         |variable| event.binary_search_by_key(&variable, |part| part.0).ok().map(|at| &event[at].1);
                     let parts: [Option<&Moves>; 2] = both.map(part);
                     *work += 1;
-                    if side == 1 && parts[0].is_some() {
+                    if side == 1 && parts[0].is_some() || (0..2).any(|at| !may_fire(number, both[at], values[at])) {
                         continue;
                     }
                     let after = |side: usize| {

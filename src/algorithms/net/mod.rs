@@ -2,7 +2,10 @@
 
 mod agglomeration;
 mod cycles;
+mod deadlocks;
 mod fusion;
+mod merging;
+mod pairs;
 
 use std::sync::Arc;
 
@@ -10,6 +13,8 @@ use fixedbitset::FixedBitSet;
 
 pub use cycles::keep_cyclic;
 pub use fusion::Fused;
+pub use merging::merged;
+pub use pairs::Pairs;
 
 /// Pairs of a value before a step and after it, sorted and distinct.
 pub type Moves = Arc<[(u32, u32)]>;
@@ -35,6 +40,11 @@ pub fn moves(pairs: impl IntoIterator<Item = (u32, u32)>) -> Moves {
     pairs.into()
 }
 
+/// Whether `moves` only read their variable.
+pub fn is_test(moves: &[(u32, u32)]) -> bool {
+    moves.iter().all(|(source, target)| source == target)
+}
+
 /// The same steps, from their targets to their sources.
 pub fn reversed(event: &Event) -> Event {
     event
@@ -47,6 +57,21 @@ pub fn reversed(event: &Event) -> Event {
 pub fn targets(moves: &[(u32, u32)], source: u32) -> impl Iterator<Item = u32> {
     let rest = &moves[moves.partition_point(|pair| pair.0 < source)..];
     rest.iter().take_while(move |pair| pair.0 == source).map(|pair| pair.1)
+}
+
+/// The states that `event` leads to from `state`.
+pub fn successors<'a>(event: &'a Event, state: &'a [u32]) -> impl Iterator<Item = Vec<u32>> + 'a {
+    let choices = |(variable, moves): &(usize, Moves)| targets(moves, state[*variable]).count();
+    let count =
+        event.iter().try_fold(1usize, |all, part| Some(all.saturating_mul(choices(part))).filter(|&all| all > 0));
+    (0..count.unwrap_or(0)).map(move |mut choice| {
+        let mut next = state.to_vec();
+        for part @ (variable, moves) in event {
+            next[*variable] = targets(moves, state[*variable]).nth(choice % choices(part)).expect("it has so many");
+            choice /= choices(part);
+        }
+        next
+    })
 }
 
 impl Net {

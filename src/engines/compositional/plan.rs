@@ -33,6 +33,9 @@ pub struct Plan {
     /// Their size, if they were held as decision diagrams.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub symbolic: Option<Diagrams>,
+    /// Invariants of theirs gave the verdict, and no state was visited.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub by_invariants: bool,
 }
 
 /// The size of decision diagrams.
@@ -104,6 +107,7 @@ impl Plan {
             steps,
             roots: pool.live().map(|id| places[id as usize]).collect(),
             symbolic: None,
+            by_invariants: false,
         }
     }
 
@@ -124,7 +128,9 @@ impl Plan {
     /// The plan on one line.
     pub fn summary(&self) -> String {
         let leaves = self.roots.iter().map(|&root| self.steps[root].leaves).sum::<usize>();
-        if let Some(Diagrams { bits, peak_nodes }) = &self.symbolic {
+        if self.by_invariants {
+            return format!("proved from the pairs of states that {} can have together", counted(leaves, "component"));
+        } else if let Some(Diagrams { bits, peak_nodes }) = &self.symbolic {
             let (leaves, bits, nodes) =
                 (counted(leaves, "component"), counted(bits, "bit"), counted(peak_nodes, "node"));
             let held =

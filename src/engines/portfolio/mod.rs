@@ -199,11 +199,12 @@ impl<'env> Portfolio<'_, 'env> {
         let (work, options, splits, sender) =
             (attempt.work.clone(), self.options, self.splits.clone(), self.sender.clone());
         let mut limits = options.limits.with_gate(move || gate.pass());
-        let mut threads = 1;
         if attempt.track == Track::Main {
             limits = limits.with_tally(self.entries[work.questions[0].id.0].states.clone());
-            threads = rayon::current_num_threads();
         }
+        // Of a count that is beyond a search, the diagrams are the only hope.
+        let has_all_cores = attempt.track == Track::Main || matches!(work.questions[0].question, Question::Count);
+        let threads = if has_all_cores { rayon::current_num_threads() } else { 1 };
         self.scope.spawn(move || {
             let run = || match thread_pool(threads).build() {
                 Ok(pool) => pool.install(|| work.run(options, &splits, &limits, (index, &sender))),

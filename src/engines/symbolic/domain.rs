@@ -8,7 +8,7 @@ use crate::core::lts::LabelId;
 pub trait Domain: Copy {
     /// Equal sets compare as equal.
     type Set: Clone + PartialEq;
-    type State: Clone + PartialEq;
+    type State: Clone + Eq + std::hash::Hash;
     /// The steps that have one of some labels.
     type Steps: Clone;
 
@@ -43,8 +43,27 @@ pub trait Domain: Copy {
     /// The states from which any number of steps within `care` lead into `set`, which must lie within it.
     fn leading_to(self, set: &Self::Set, steps: &Self::Steps, care: &Self::Set) -> Result<Self::Set, Stop>;
 
+    /// The states that one of `steps` leads to from `state`, each with a number for the kind of its step. It is `None` if they
+    /// cannot be listed for the `work` that is left.
+    fn successors(
+        self,
+        _state: &Self::State,
+        _steps: &Self::Steps,
+        _work: &mut u64,
+    ) -> Option<Vec<(usize, Self::State)>> {
+        None
+    }
+
     /// The steps of recursion so far.
     fn work(self) -> u64;
+    /// The work of a turn, if the job under way has just used one up and is to be tried again with more.
+    fn ended_turn(self) -> Option<u64> {
+        None
+    }
+    /// The result of `job`, or `None` if it has given up after so much `work`.
+    fn within<T>(self, _work: u64, job: impl FnOnce() -> Result<T, Stop>) -> Result<Option<T>, Stop> {
+        job().map(Some)
+    }
     /// Says that the fixpoints are solved, so that it would be a waste to start again in another order of the variables.
     fn keep_order(self) {}
 

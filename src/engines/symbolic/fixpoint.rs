@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use fixedbitset::FixedBitSet;
 use mucalc::Player;
 use mucalc::unfolded::Rule;
 use petgraph::graph::DiGraph;
@@ -23,7 +24,7 @@ pub struct Game<'a, D: Domain> {
     /// By variable: its operands after a step.
     pub steps: Vec<Vec<(usize, D::Steps)>>,
     /// By proposition, where it holds.
-    truth: &'a [D::Set],
+    pub truth: &'a [D::Set],
 }
 
 /// Who wins each variable in each reachable state.
@@ -68,6 +69,31 @@ impl<'a, D: Domain> Game<'a, D> {
         self.rule(var).here.iter().copied().chain(self.steps[var].iter().map(|(target, _)| *target))
     }
 
+    /// By variable, the number of its block, and about how many fixpoints it depends on. Each must have an equation.
+    pub fn blocks_and_costs(&self) -> (Vec<usize>, Vec<usize>) {
+        let count = self.rules.len();
+        let (mut blocks, mut costs) = (vec![usize::MAX; count], vec![0usize; count]);
+        for (number, block) in self.blocks(&Vec::from_iter(0..count)).into_iter().enumerate() {
+            block.iter().for_each(|&var| blocks[var] = number);
+            let cost = |operand: usize| if blocks[operand] == number { 1 } else { costs[operand] };
+            let cost = block.iter().flat_map(|&var| self.operands(var)).map(cost).fold(0, usize::saturating_add);
+            block.iter().for_each(|&var| costs[var] = cost);
+        }
+        (blocks, costs)
+    }
+
+    /// `var` and the variables that it depends on, but for those that are `known`. They are known afterwards.
+    pub fn cone(&self, var: usize, known: &mut FixedBitSet) -> Vec<usize> {
+        let (mut open, mut cone) = (vec![var], Vec::new());
+        while let Some(var) = open.pop() {
+            if !known.put(var) {
+                cone.push(var);
+                open.extend(self.operands(var));
+            }
+        }
+        cone
+    }
+
     /// The strongly connected parts of `vars`, each sorted, and each after those that it reads.
     pub fn blocks(&self, vars: &[usize]) -> Vec<Vec<usize>> {
         let graph = self.graph(vars);
@@ -95,6 +121,28 @@ impl<'a, D: Domain> Solution<'a, D> {
     /// Solves `vars` for the present values of all others. It recurses only as deep as fixpoints alternate.
     pub fn solve(&mut self, vars: &[usize]) -> Result<(), Stop> {
         self.game.blocks(vars).iter().try_for_each(|block| self.solve_block(block))
+    }
+
+    /// As [`Self::solve`], but where a block takes more than so much `work`, `player` gets only some of its states: those
+    /// in which it wins by leaving the block, if as much work again finds them.
+    pub fn solve_for(&mut self, vars: &[usize], player: Player, work: u64) -> Result<(), Stop> {
+        let (game, space) = (self.game, self.game.space);
+        for block in &game.blocks(vars) {
+            if space.within(work, || self.solve_block(block))?.is_none() {
+                block.iter().for_each(|&var| self.concede(var, !player));
+                // Halfway, a variable may have states that its operands still lack, and a play needs those.
+                if space.within(work, || self.stabilise(&game.graph(block), block, player))?.is_none() {
+                    block.iter().for_each(|&var| self.concede(var, !player));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether `player` wins `var` in a reachable `state`.
+    pub fn wins(&self, player: Player, var: usize, state: &D::State) -> bool {
+        let (winner, states) = &self.won[var];
+        self.game.space.contains(states, state) == (*winner == player)
     }
 
     fn solve_block(&mut self, block: &[usize]) -> Result<(), Stop> {
@@ -179,16 +227,20 @@ impl<'a, D: Domain> Solution<'a, D> {
             let truth = &self.game.truth[test.proposition];
             parts.push(if test.holds { truth.clone() } else { space.complement(truth)? });
         }
-        for (target, steps) in self.game.steps[var].iter().filter(|step| Some(step.0) != skipped) {
-            let after = self.won(*target, *owner)?;
-            let is_everywhere = after == space.reachable();
-            parts.push(if is_everywhere {
-                space.enabling(steps)?
-            } else {
-                space.step(Direction::Backward, &after, steps, care)?
-            });
+        for step in self.game.steps[var].iter().filter(|step| Some(step.0) != skipped) {
+            parts.push(self.step_won(step, *owner, care)?);
         }
         space.any(parts)
+    }
+
+    /// The states from which one of `steps` leads to where `player` wins `target`. It may leave out those not in `care`.
+    fn step_won(&self, (target, steps): &(usize, D::Steps), player: Player, care: &D::Set) -> Result<D::Set, Stop> {
+        let (space, after) = (self.game.space, self.won(*target, player)?);
+        if after == space.reachable() {
+            space.enabling(steps)
+        } else {
+            space.step(Direction::Backward, &after, steps, care)
+        }
     }
 
     /// Evaluates the `stale` equations of `graph`, and those that read one that changes. Tells whether one has changed.
@@ -213,10 +265,14 @@ impl<'a, D: Domain> Solution<'a, D> {
             return Ok((from == to).then(|| space.reachable()));
         }
         let Rule { owner, here, steps, .. } = self.game.rule(from);
-        for &next in here.iter().filter(|_| *owner == seeker || steps.is_empty()) {
+        let leaves = |step: &(usize, _)| own.binary_search(&step.0).is_err();
+        for &next in here.iter().filter(|_| *owner == seeker || steps.iter().all(leaves)) {
             if let Some(guard) = self.guard(next, to, seeker, own, depth - 1)? {
                 let others = here.iter().filter(|&&other| other != next && *owner != seeker);
-                let others = others.map(|&other| self.won(other, seeker)).collect::<Result<_, _>>()?;
+                let mut others = others.map(|&other| self.won(other, seeker)).collect::<Result<Vec<_>, _>>()?;
+                for step in self.game.steps[from].iter().filter(|_| *owner != seeker) {
+                    others.push(space.complement(&self.step_won(step, *owner, &space.reachable())?)?);
+                }
                 return space.and(&guard, &space.all(others)?).map(Some);
             }
         }

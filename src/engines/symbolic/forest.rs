@@ -14,6 +14,10 @@ use crate::algorithms::mdd::{Forest, Reached, Relation, Set};
 use crate::algorithms::net::{self, Event, Net};
 use crate::core::lts::LabelId;
 
+/// In listing successors, one step of work tries so many events, or copies so many values.
+const EVENTS_PER_WORK: u64 = 16;
+const VALUES_PER_WORK: u64 = 32;
+
 /// By label, the events that some reachable state enables.
 pub type Live = BTreeMap<LabelId, Vec<usize>>;
 
@@ -157,6 +161,26 @@ impl Domain for &NetSpace<'_, '_> {
 
     fn work(self) -> u64 {
         self.forest.work()
+    }
+
+    fn ended_turn(self) -> Option<u64> {
+        self.forest.ended_turn()
+    }
+
+    fn within<T>(self, work: u64, job: impl FnOnce() -> Result<T, Stop>) -> Result<Option<T>, Stop> {
+        self.forest.within(work, job)
+    }
+
+    fn successors(self, state: &Vec<u32>, steps: &Rc<Steps>, work: &mut u64) -> Option<Vec<(usize, Vec<u32>)>> {
+        let mut found = Vec::new();
+        *work = work.checked_sub(steps.events.len() as u64 / EVENTS_PER_WORK)?;
+        for &event in &steps.events {
+            for target in net::successors(&self.net.events[event], state) {
+                *work = work.checked_sub(1 + state.len() as u64 / VALUES_PER_WORK)?;
+                found.push((event, target));
+            }
+        }
+        Some(found)
     }
 
     fn staying(self, steps: &Rc<Steps>, within: &Set, goal: &Set) -> Result<Set, Stop> {

@@ -8,6 +8,7 @@ mod domain;
 mod fixpoint;
 mod forest;
 mod learnt;
+mod local;
 mod order;
 mod parts;
 mod play;
@@ -28,7 +29,7 @@ use crate::Stop;
 use crate::algorithms::diagram;
 use crate::algorithms::equiv::Relation;
 use crate::algorithms::mdd::{self, Race, Reached};
-use crate::algorithms::net::Fused;
+use crate::algorithms::net::{Fused, Pairs};
 use crate::algorithms::stack::with_stack;
 use crate::core::counts::{Count, Counts};
 use crate::core::lts::{Marker, Path};
@@ -50,6 +51,12 @@ const MOST_VALUES: usize = 1 << 11;
 /// or a guessed range.
 const MANY_ACTORS: [usize; 2] = [24, 160];
 const SPLIT_TIME_PER_ACTOR: Duration = Duration::from_millis(2);
+
+/// The work of finding the pairs of values of a net, and of showing from those that it has no deadlock.
+const PAIRS_WORK: usize = 1 << 25;
+const DEADLOCK_WORK: usize = 1 << 26;
+/// A net that is known to have no deadlock gets this much work to count its states all the same.
+const CENSUS_WORK: u64 = 1 << 19;
 
 pub struct Symbolic {
     /// It gives way with [`Stop::Budget`] after about so many steps in the diagrams.
@@ -73,7 +80,7 @@ impl Symbolic {
             let outcome = Outcome::lift(found, &reduced, task.limits)?;
             let (counts, diagrams) = size.expect("every outcome comes after the reachable states");
             Ok(Answer {
-                plan: Some(Plan { symbolic: Some(diagrams), ..attempt.plan() }),
+                plan: Some(Plan { symbolic: diagrams, by_invariants: diagrams.is_none(), ..attempt.plan() }),
                 ..Answer::new(self.kind(), outcome, counts)
             })
         })
@@ -94,9 +101,30 @@ impl Symbolic {
             && leaves.iter().all(|leaf| leaf.state_count() <= MOST_VALUES)
             && let Some(net) = as_net(leaves, vectors)
         {
-            let fused = Fused::new(net, task.limits)?;
-            let search = || self.search_net(question, reduced, &fused, is_literal, task, size);
-            return with_stack(leaves.len() * mdd::STACK_PER_LEVEL, search);
+            let pairs = Pairs::new(&net, PAIRS_WORK, task.limits)?;
+            let is_proven = match (question, &pairs) {
+                (Question::Errors { deadlock: true, .. }, Some(pairs)) if !is_literal && !reduced.may_fail() => {
+                    pairs.exclude_deadlocks(&net, DEADLOCK_WORK, task.limits)?
+                }
+                _ => false,
+            };
+            let fused = Fused::new(net, pairs.as_ref(), task.limits)?;
+            let race = Race {
+                net: &fused.net,
+                orders: vec![order::of_net(&fused.net), (0..fused.net.sizes.len()).collect()],
+                work: if is_proven { self.work.min(CENSUS_WORK) } else { self.work },
+                // Which order wins on several threads is a matter of chance, and a trace would show it.
+                threads: if let Question::Count = question { rayon::current_num_threads() } else { 1 },
+                limits: task.limits,
+                progress: &|states| tell_size(&Count(states.clone()), task),
+            };
+            return with_stack(leaves.len() * mdd::STACK_PER_LEVEL, || match race.run() {
+                Err(Stop::Budget) if is_proven => {
+                    *size = Some((Counts::default(), None));
+                    Ok(Outcome::refuted_by(None))
+                }
+                reached => Self::search_net(question, reduced, (&fused, reached?), is_literal, task, size),
+            });
         }
         let encoding = Encoding::new(leaves, vectors);
         let levels = 2 * encoding.bits as usize + quotient::EXTRA_LEVELS;
@@ -108,17 +136,13 @@ impl Symbolic {
 
     /// As [`Self::search`], with multi-valued diagrams.
     fn search_net(
-        &self,
         question: &Question<'_>,
         reduced: &Reduced<'_>,
-        fused @ Fused { net, .. }: &Fused,
+        (fused @ Fused { net, .. }, reached): (&Fused, Reached<'_>),
         is_literal: bool,
         task @ &Task { limits, .. }: &Task<'_>,
         size: &mut Option<Size>,
     ) -> Result<Outcome<Path>, Failure> {
-        let orders = vec![order::of_net(net), (0..net.sizes.len()).collect()];
-        let progress = &|states: &_| tell_size(&Count(Clone::clone(states)), task);
-        let reached = Race { net, orders, work: self.work, limits, progress }.run()?;
         let states = Count(reached.forest.count(&reached.states)?);
         tell_size(&states, task);
         let live = forest::live_events(net, &reached)?;
@@ -138,7 +162,7 @@ impl Symbolic {
                 let (system, occurring) = (reduced.product(), occurring.clone());
                 verdict(question, &Solver { space, system, state, marked, occurring, is_literal, limits })
             };
-            *size = Some((counts, Diagrams { bits, peak_nodes: reached.forest.peak_nodes() }));
+            *size = Some((counts, Some(Diagrams { bits, peak_nodes: reached.forest.peak_nodes() })));
             outcome
         };
         reached.solve(net, job)
@@ -152,7 +176,7 @@ impl Symbolic {
             let found = learnt::search(question, (system, parts), self.work, task, &mut size);
             answer = Some(Outcome::lift(found, system, task.limits).map(|outcome| {
                 let (counts, diagrams) = size.expect("every outcome comes after the reachable states");
-                Answer { plan: Some(Plan::of_diagrams(diagrams)), ..Answer::new(self.kind(), outcome, counts) }
+                Answer { plan: diagrams.map(Plan::of_diagrams), ..Answer::new(self.kind(), outcome, counts) }
             }));
         });
         answer
@@ -174,8 +198,8 @@ fn splits_at_once(watch: &Watch, task: &Task<'_>) -> Result<bool, Failure> {
     }
 }
 
-/// What was reached, and what it took to hold it.
-type Size = (Counts<Count>, Diagrams);
+/// What was reached, and what it took to hold it. Invariants need neither states nor diagrams.
+type Size = (Counts<Count>, Option<Diagrams>);
 
 /// Tells the portfolio if so many reachable `states` are too many for a search.
 fn tell_size(states: &Count, task: &Task<'_>) {
@@ -223,7 +247,7 @@ fn decide(
         })
     };
     let outcome = outcome();
-    *size = Some((counts, Diagrams { bits: space.encoding.bits, peak_nodes: space.dd.peak_nodes() }));
+    *size = Some((counts, Some(Diagrams { bits: space.encoding.bits, peak_nodes: space.dd.peak_nodes() })));
     outcome
 }
 

@@ -25,15 +25,7 @@ pub struct ByParts<'a, D: Domain> {
 
 impl<'a, D: Domain> ByParts<'a, D> {
     pub fn new(game: &'a Game<'a, D>) -> Self {
-        let count = game.rules.len();
-        let (mut blocks, mut costs) = (vec![usize::MAX; count], vec![0usize; count]);
-        for (number, block) in game.blocks(&Vec::from_iter(0..count)).into_iter().enumerate() {
-            block.iter().for_each(|&var| blocks[var] = number);
-            let cost = |operand: usize| if blocks[operand] == number { 1 } else { costs[operand] };
-            let cost = block.iter().flat_map(|&var| game.operands(var)).map(cost).fold(0, usize::saturating_add);
-            block.iter().for_each(|&var| costs[var] = cost);
-        }
-        let none = FixedBitSet::with_capacity(count);
+        let ((blocks, costs), none) = (game.blocks_and_costs(), FixedBitSet::with_capacity(game.rules.len()));
         Self { game, solution: Solution::new(game, Player::Refuter), blocks, costs, solved: none.clone(), asked: none }
     }
 
@@ -78,14 +70,7 @@ impl<'a, D: Domain> ByParts<'a, D> {
                 return if owner == player { space.minus(care, &open) } else { Ok(open) };
             }
         }
-        let (mut open, mut needed) = (vec![var], Vec::new());
-        while let Some(var) = open.pop() {
-            if !self.solved.put(var) {
-                needed.push(var);
-                open.extend(game.operands(var));
-            }
-        }
-        self.solution.solve(&needed)?;
+        self.solution.solve(&game.cone(var, &mut self.solved))?;
         space.and(care, &self.solution.won(var, player)?)
     }
 }

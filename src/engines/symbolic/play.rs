@@ -33,6 +33,17 @@ pub fn play<D: Domain>(
     prover: Player,
     shortest: bool,
 ) -> Result<Play<D>, Stop> {
+    play_on(game, solution, vec![Visit { place: root, state: game.space.initial(), by: None }], prover, shortest)
+}
+
+/// The same from the last of `visits`.
+pub fn play_on<D: Domain>(
+    game: &Game<'_, D>,
+    solution: &Solution<'_, D>,
+    mut visits: Vec<Visit<D>>,
+    prover: Player,
+    shortest: bool,
+) -> Result<Play<D>, Stop> {
     let (space, vars) = (game.space, 0..game.rules.len());
     let within = vars.map(|var| solution.won(var, prover)).collect::<Result<_, _>>()?;
     let mut arena = Arena { space, within, links: Vec::new() };
@@ -49,7 +60,6 @@ pub fn play<D: Domain>(
             _ => ends[from] = arena.within[from].clone(),
         }
     }
-    let mut visits = vec![Visit { place: root, state: space.initial(), by: None }];
     // An unguarded fixpoint loops without a step. That is a finite trace, so it competes with the other ends.
     let mut still = arena.clone();
     still.links.retain(|link| link.steps.is_none());
@@ -60,7 +70,7 @@ pub fn play<D: Domain>(
             goal = goal.iter().zip(anchors).map(|(a, b)| space.or(a, b)).collect::<Result<_, _>>()?;
         }
         let leading = arena.leading_to(goal.clone())?;
-        if arena.has(&leading, &visits[0]) {
+        if arena.has(&leading, &visits[visits.len() - 1]) {
             arena.extend(&mut visits, &goal, shortest && is_finite)?;
             let last = visits.last().expect("a play has a start");
             let reached = loops.iter().find(|(_, anchors)| arena.has(anchors, last));

@@ -1,11 +1,12 @@
 //! The questions that diagrams can answer about what remains of a network. Paths are those of that network.
 
 use mucalc::unfolded::Turn;
-use mucalc::{Equations, Player, Property};
+use mucalc::{Alphabet, Equations, Player, Property};
 
 use super::arena::{Arena, Visit};
 use super::domain::Domain;
 use super::fixpoint::Game;
+use super::local::Local;
 use super::parts::ByParts;
 use super::play::{self, Play};
 use crate::core::lts::{Batch, LabelId, Labels, Marker, Path, State, System};
@@ -86,7 +87,17 @@ impl<D: Domain> Solver<'_, D> {
             // A shortest trace may lead through any part of the formula.
             let (prover, solution) = if has_all_rules && !self.is_literal {
                 let mut parts = ByParts::new(&game);
-                let prover = parts.winner(root)?;
+                let prover = match parts.winner(root) {
+                    Err(Stop::Budget) if let Some(turn) = space.ended_turn() => {
+                        let found = Local::prove(&game, root, turn, self.limits)?.ok_or(Stop::Budget)?;
+                        space.keep_order();
+                        let (prover, holds) = (found.player, found.player == Player::Verifier);
+                        let play = (!holds || wanted.witness).then(|| found.play(root)).transpose()?;
+                        let evidence = play.map(|play| self.evidence(&play, prover, &mut equations, &alphabet));
+                        return Ok(Some(Finding { holds, evidence: evidence.transpose()? }));
+                    }
+                    prover => prover?,
+                };
                 let is_explained = prover == Player::Refuter || wanted.witness;
                 (prover, is_explained.then(|| parts.into_solution(prover)).transpose()?)
             } else {
@@ -107,9 +118,7 @@ impl<D: Domain> Solver<'_, D> {
                     play::play(&game, &game.solve(prover)?, root, prover, true)?.length() == play.length()
                 };
                 if is_final {
-                    let (path, turns) = self.retell(&play)?;
-                    let culprit = equations.culprit(&alphabet, &turns, play.returns_to, prover);
-                    let evidence = Evidence { path, culprit: Some(culprit), ..Evidence::default() };
+                    let evidence = self.evidence(&play, prover, &mut equations, &alphabet)?;
                     return Ok(Some(Finding { holds, evidence: Some(evidence) }));
                 }
             }
@@ -120,14 +129,21 @@ impl<D: Domain> Solver<'_, D> {
         Ok(None)
     }
 
-    /// A play as a run of the network, and as moves between variables.
-    fn retell(&self, play: &Play<D>) -> Result<(Path, Vec<Turn>), Stop> {
+    /// A play of `prover` as a run of the network, with the part of the formula that it decides.
+    fn evidence(
+        &self,
+        play: &Play<D>,
+        prover: Player,
+        equations: &mut Equations<'_>,
+        alphabet: &Alphabet,
+    ) -> Result<Evidence<Path>, Stop> {
         let mut path = self.path(&play.visits)?;
         let stem = |start: usize| play.visits[..=start].iter().filter(|visit| visit.by.is_some()).count();
         path.loop_start = play.returns_to.filter(|_| play.length().is_none()).map(stem);
         let mut labels = path.steps.iter().map(|(label, _)| label.0);
         let turn = |visit: &Visit<D>| Turn { label: visit.by.as_ref().and_then(|_| labels.next()), var: visit.place };
-        let turns = play.visits.iter().map(turn).collect();
-        Ok((path, turns))
+        let turns = Vec::from_iter(play.visits.iter().map(turn));
+        let culprit = equations.culprit(alphabet, &turns, play.returns_to, prover);
+        Ok(Evidence { path, culprit: Some(culprit), ..Evidence::default() })
     }
 }

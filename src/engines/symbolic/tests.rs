@@ -118,6 +118,58 @@ fn runs_refute_by_themselves() {
 }
 
 #[test]
+fn local_proofs_are_right_and_their_plays_are_won() {
+    let (limits, mut found, mut lassos) = (&Limits::default(), [0; 2], 0);
+    for mut rng in seeds(600) {
+        let Some((model, _)) = small_network(&mut rng) else { continue };
+        let (text, flat) = (any_formula(&mut rng), model.frontend().components(&Watch::of_events(), limits));
+        let (property, flat) = (parse(&text), flat.unwrap().unwrap().flat);
+        let net = &as_net(&flat.automata(), &flat.vectors).unwrap();
+        let orders = vec![(0..net.sizes.len()).collect()];
+        let reached = Race { net, orders, work: u64::MAX, threads: 1, limits, progress: &|_| () }.run().unwrap();
+        let (live, alphabet) =
+            (forest::live_events(net, &reached).unwrap(), crate::models::formulas::alphabet(&flat.labels));
+        let (space, labels) = (&NetSpace::new(net, &live, &reached), Vec::from_iter(live.keys().map(|label| label.0)));
+        let unfolded =
+            mucalc::Equations::new(&property, &alphabet).unfold(&alphabet, &labels, 99, || limits.check()).unwrap();
+        if unfolded.rules.iter().any(Option::is_none) {
+            continue;
+        }
+        let game = fixpoint::Game::new(space, &unfolded.rules, &[]).unwrap();
+        // With little work the inner fixpoints are known only in part. The exact ones must not be in the cache by then.
+        let proofs =
+            [16, 128, 1024, 1 << 16].map(|work| local::Local::prove(&game, unfolded.root, work, limits).unwrap());
+        let exact = game.solve(mucalc::Player::Refuter).unwrap();
+        for proof in proofs.into_iter().flatten() {
+            let (player, play) = (proof.player, proof.play(unfolded.root).unwrap());
+            assert!(play.visits.iter().all(|visit| exact.wins(player, visit.place, &visit.state)), "{text}");
+            for [from, to] in play.visits.array_windows() {
+                let is_step = |(target, steps): &(usize, _)| {
+                    let successors = space.successors(&from.state, steps, &mut { u64::MAX }).unwrap();
+                    *target == to.place && successors.iter().any(|it| it.1 == to.state)
+                };
+                let stays = from.state == to.state && game.rule(from.place).here.contains(&to.place);
+                assert!(if to.by.is_some() { game.steps[from.place].iter().any(is_step) } else { stays }, "{text}");
+            }
+            let last = play.visits.last().unwrap();
+            if let Some(cycle) = play.returns_to.map(|start| &play.visits[start..]) {
+                assert_eq!((cycle[0].place, &cycle[0].state), (last.place, &last.state));
+                assert_eq!(
+                    cycle.iter().map(|it| game.rule(it.place).rank).min().unwrap().winner(),
+                    Some(player),
+                    "{text}"
+                );
+                lassos += 1;
+            } else {
+                assert_ne!(game.rule(last.place).owner, player, "{text}");
+            }
+            found[player as usize] += 1;
+        }
+    }
+    assert!(found.iter().all(|&count| count > 200) && lassos > 30, "{found:?} {lassos}");
+}
+
+#[test]
 fn quotients_are_minimal_and_equivalent() {
     for mut rng in seeds(80) {
         let Some((model, lts)) = small_network(&mut rng).filter(|(_, lts)| lts.state_count() < 200) else { continue };
