@@ -81,6 +81,8 @@ impl Renaming {
     pub fn new<'a>(events: impl IntoIterator<Item = Both<&'a [u8]>>) -> Option<Self> {
         let mut shapes = IndexMap::<_, Shape>::new();
         for events in events {
+            let [own, image] = events.map(|event| event.iter().filter(|&&byte| !byte.is_ascii_digit() && byte != b'-'));
+            own.eq(image).then_some(())?;
             let [actions, images] = events.map(sorted_actions);
             (actions == images || (actions.len(), images.len()) == (1, 1)).then_some(())?;
             for (own, image) in actions.into_iter().map(Reading::new).zip(images.into_iter().map(Reading::new)) {

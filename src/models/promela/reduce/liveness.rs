@@ -128,6 +128,12 @@ impl Flow<'_> {
     }
 }
 
+fn zeros(var: Var, variable: &Variable) -> Assignment {
+    let scalar = if variable.bytes.is_multiple_of(4) { Scalar::INT } else { Scalar::BYTE };
+    let (place, count) = (Place::fixed(var, variable.offset, scalar), variable.bytes / scalar.bytes());
+    Assignment { place, value: Expr::Const(0), count }
+}
+
 impl Liveness {
     pub(super) fn new(program: &Program, kept: Kept) -> Self {
         let mut globals = FixedBitSet::with_capacity(program.globals.variables.len());
@@ -179,7 +185,17 @@ impl Liveness {
         self.matters(global) && !self.scratch.contains(global)
     }
 
-    /// The program in which each edge sets to zero what it leaves dead, unless no edge has to.
+    /// Zeros for the parameters that are dead once a process has started. Copies that differ only there are then alike.
+    fn parameter_resets(&self, proctype: &Proctype) -> Vec<Assignment> {
+        let end = proctype.parameters.last().map_or(0, |last| last.offset + 1);
+        let given = (0..).zip(&proctype.locals.variables).take_while(|(_, variable)| variable.offset < end);
+        given
+            .filter(|&(index, _)| !self.is_live(proctype.start, index))
+            .map(|(index, it)| zeros(Var::Local(index), it))
+            .collect()
+    }
+
+    /// The program in which each edge, and each start of a process, sets to zero what it leaves dead, unless none has to.
     pub fn with_resets(&self, program: &Program) -> Option<Program> {
         let resets = |edge: &Edge| {
             let proctype = program.proctype_at(edge.source);
@@ -189,12 +205,6 @@ impl Liveness {
             }
             let mut dirty: Vec<_> =
                 self.locals[usize::from(edge.source)].ones().map(|index| Var::Local(index as u32)).collect();
-            if edge.source == proctype.start {
-                let parameters = proctype.parameters.last().map_or(0, |last| last.offset + 1);
-                let given =
-                    (0..).zip(&proctype.locals.variables).take_while(|(_, variable)| variable.offset < parameters);
-                dirty.extend(given.map(|(index, _)| Var::Local(index)));
-            }
             edge.action.operations(&mut |part| {
                 if let Operation::Write(place, _) = part {
                     dirty.push(place.var);
@@ -213,14 +223,13 @@ impl Liveness {
                     }
                     _ => return None,
                 };
-                let scalar = if variable.bytes.is_multiple_of(4) { Scalar::INT } else { Scalar::BYTE };
-                let (place, count) = (Place::fixed(var, variable.offset, scalar), variable.bytes / scalar.bytes());
-                Some(Assignment { place, value: Expr::Const(0), count })
+                Some(zeros(var, variable))
             };
             dirty.into_iter().filter_map(reset).collect()
         };
         let resets: Vec<Vec<_>> = program.edges.iter().map(resets).collect();
-        if resets.iter().all(Vec::is_empty) {
+        let has_dead_parameter = |id: ProctypeId| !self.parameter_resets(&program.proctypes[id]).is_empty();
+        if resets.iter().all(Vec::is_empty) && !program.process_types().any(has_dead_parameter) {
             return None;
         }
         let (mut reduced, globals) = (program.clone(), &mut self.globals.clone());
@@ -233,6 +242,7 @@ impl Liveness {
             let mut flow = Flow { variables: &locals.variables, globals, kept: self.kept };
             reduced.proctypes[id].locals.initial =
                 flow.needed(&locals.initial, self.locals[usize::from(*start)].clone());
+            reduced.proctypes[id].locals.initial.extend(self.parameter_resets(&program.proctypes[id]));
         }
         Some(reduced)
     }

@@ -398,3 +398,15 @@ fn a_counter_that_a_provided_clause_reads_is_no_cursor() {
     );
     assert_eq!(verified(&model, &only(Kind::Assertions), &using(Strategy::OnTheFly)).verdict, Some(Verdict::Violated));
 }
+
+#[test]
+fn a_parameter_that_is_only_printed_sets_no_process_apart() {
+    let states = |printed: &str| {
+        let model = compile(&format!(
+            "byte n; proctype P(byte id) {{ do :: atomic {{ n < 2 -> n++ }}; printf(\"%d\", id); n-- od }}
+            init {{ byte i; atomic {{ for (i : 1 .. 9) {{ run P({printed}) }} }} }}"
+        ));
+        with_error_quotient(&model, |quotient| explore::count(quotient, &Limits::default()).unwrap().states).unwrap()
+    };
+    assert_eq!(states("i"), states("0"));
+}
