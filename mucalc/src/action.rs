@@ -251,6 +251,13 @@ impl<'p> Matcher<'p> {
                 self.holds(&operands[0], alphabet, label, values)?
                     == self.holds(&operands[1], alphabet, label, values)?
             }
+            // A formula may name thousands of labels, and most fail sooner than the table can be asked.
+            Action::Atom(index)
+                if let AtomKind::Text(text) = &self.atoms[*index].kind
+                    && !alphabet.may_spell(label, text) =>
+            {
+                false
+            }
             Action::Atom(index) => {
                 let atom = &self.atoms[*index];
                 let may_match = self.may_match.entry(*index as u32, label, || atom.may_match(alphabet, label).into());

@@ -108,6 +108,11 @@ impl Alphabet {
         std::iter::once(text).chain((self.split)(text).into_iter().filter(move |event| *event != text))
     }
 
+    /// Is false only if no spelling of `label` is [alike](Self::are_alike) to `text`. Each spelling is a part of the label.
+    pub(crate) fn may_spell(&self, label: Label, text: &[u8]) -> bool {
+        text.is_empty() || self.text(label).windows(text.len()).any(|part| part == text) || text.contains(&b'|')
+    }
+
     /// Whether two labels are the same, up to the order of the actions in each multi-action.
     pub(crate) fn are_alike(&self, left: &[u8], right: &[u8]) -> bool {
         let sorted = |label| (self.split)(label).into_iter().map(sorted_actions);
