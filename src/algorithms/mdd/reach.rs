@@ -194,7 +194,13 @@ impl<'a> Race<'a, '_> {
             // Only an heir whose sifting was in vain does not run.
             sifting_share = if runners.len() == entered { SIFTING_SHARE } else { (sifting_share * 2 / 3).max(2) };
             runners = self.survivors(runners, round);
-            (self.progress)(&runners[0].count);
+            let Runner { forest, reached, count, .. } = &runners[0];
+            (self.progress)(count);
+            // Agglomeration hides most of the states of some nets.
+            if (1..EVEN_ROUNDS).contains(&round) {
+                let (more, _) = forest.reach(reached, forest.relation(net.local_events())?, work / 4)?;
+                (self.progress)(&forest.count(&more)?);
+            }
             let heirs =
                 if round > 1 { self.heirs(&runners[0], round, work.saturating_mul(sifting_share)) } else { Vec::new() };
             entries.extend(runners.into_iter().map(Box::new).map(Entry::Old));

@@ -50,6 +50,7 @@ impl Fused {
                 known.neighbours.extend(event[place + 1..].iter().map(|second| [first.0, second.0]));
             }
             if let Some(pairs) = pairs {
+                limits.check()?;
                 known.contexts.push(pairs.context(event).unwrap_or_default());
                 pairs.drop_implied_tests(event);
             }

@@ -20,6 +20,9 @@ fn merged_alike(mut events: Vec<Event>) -> Vec<Event> {
     // The sum of an event's hashes gives that of all its parts but one in constant time.
     let mut sums = Vec::from_iter(events.iter().map(|event| event.iter().map(hash).fold(0, u64::wrapping_add)));
     for place in 0..events[0].len() {
+        if events.len() == 1 {
+            break;
+        }
         let (mut heirs, mut groups) = (FxHashMap::default(), Vec::<(Event, u64, Vec<(u32, u32)>)>::new());
         for (event, sum) in events.drain(..).zip(sums.drain(..)) {
             let rest = sum.wrapping_sub(hash(&event[place]));

@@ -29,14 +29,21 @@ fn literal_finding(model: &Model, property: &mucalc::Property) -> Result<Finding
 
 /// Cells that `put` fills at one end and `get` empties at the other.
 fn pipeline(cells: u32) -> Model {
+    cells_with(cells, &[])
+}
+
+/// A pipeline if there are no `twins`. Otherwise the cells of each of those fill together, and only the first can be emptied.
+fn cells_with(cells: u32, twins: &[[u32; 2]]) -> Model {
     let (mut labels, mut network) = (Labels::default(), Network::default());
     let [fill, empty] = ["fill", "empty"].map(|text| labels.intern(text));
     let cell = network.add_automaton("cell", Lts::from_triples(labels, 0, 2, vec![(0, fill, 1), (1, empty, 0)]));
     let mut row = Composite { components: network.copies(&vec![cell; cells as usize]), ..Composite::default() };
     let part = |component, label| ComponentAction { component, label };
     row.vectors.push(row.labels.intern("put"), [part(0, fill)]);
-    row.vectors.push(row.labels.intern("get"), [part(cells - 1, empty)]);
-    (1..cells).for_each(|next| _ = row.vectors.push(LabelId::TAU, [part(next - 1, empty), part(next, fill)]));
+    let linked = if twins.is_empty() { cells } else { 1 };
+    row.vectors.push(row.labels.intern("get"), [part(linked - 1, empty)]);
+    (1..linked).for_each(|next| _ = row.vectors.push(LabelId::TAU, [part(next - 1, empty), part(next, fill)]));
+    twins.iter().for_each(|both| _ = row.vectors.push(LabelId::TAU, both.map(|cell| part(cell, fill))));
     network.add_composite("pipeline", row);
     Model::from_network("pipeline", network).unwrap()
 }
@@ -204,6 +211,22 @@ fn thousands_of_levels_give_exact_counts() {
     let counted = census(&pipeline(1000), Strategy::Symbolic, &Limits::default()).unwrap();
     assert_eq!((&counted.states.0, &counted.transitions.0), (&(UBig::ONE << 1000), &(UBig::from(1003u32) << 998)));
     assert_eq!(serde_json::to_string(&[&counted.states, &Count::from(7)]).unwrap(), format!("[{},7]", counted.states));
+}
+
+#[test]
+fn invariants_prove_freedom_from_deadlock_where_the_diagrams_give_up() {
+    // The matchings of a random graph are a large diagram in every order.
+    let mut rng = fastrand::Rng::with_seed(0);
+    let twins = Vec::from_iter((0..300).map(|_| [rng.u32(..80), rng.u32(80..160)]));
+    let (model, coverage) = (cells_with(160, &twins), &crate::models::coverage::Coverage::default());
+    let answer = |literal| {
+        let (options, limits) = (&Options { literal, ..Options::default() }, &Limits::default());
+        let task = Task { model: model.frontend(), options, limits, splits: &Default::default(), hint: &|_| () };
+        Symbolic { work: 0 }.answer(&Question::Errors { deadlock: true, assertions: true, coverage }, &task)
+    };
+    let Answer { outcome, plan, .. } = answer(false).unwrap();
+    assert!(matches!(outcome, Outcome::Decided(finding) if finding.holds) && plan.unwrap().by_invariants);
+    assert!(matches!(answer(true), Err(Failure::Stopped(Stop::Budget))));
 }
 
 #[test]
