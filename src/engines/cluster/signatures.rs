@@ -12,7 +12,7 @@
 use std::collections::VecDeque;
 
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Cluster;
 use super::graph::Graph;
@@ -24,6 +24,8 @@ use crate::{Limits, Stop};
 const CLEAN: u32 = u32::MAX;
 /// The number of the empty set.
 const EMPTY: u32 = 0;
+/// The most pairs in a set that is copied for each piece of news. The tests have sets of both kinds.
+const SMALL_SET: usize = if cfg!(test) { 1 } else { 8 };
 
 /// Sorted sets of pairs, each stored once.
 struct Sets {
@@ -140,28 +142,45 @@ impl Signatures {
         self.sets.intern(&self.scratch)
     }
 
-    fn add(&mut self, state: StateId, pairs: impl IntoIterator<Item = u64>) {
-        let before = self.known[state as usize];
+    /// The number of a set with these further `pairs`.
+    fn union(&mut self, set: u32, pairs: impl IntoIterator<Item = u64>) -> u32 {
         self.scratch.clear();
-        self.scratch.extend_from_slice(self.sets.get(before));
+        self.scratch.extend_from_slice(self.sets.get(set));
         self.scratch.extend(pairs);
-        self.known[state as usize] = self.intern_scratch();
-        if self.told[state as usize] == before && self.known[state as usize] != before {
+        self.intern_scratch()
+    }
+
+    /// `set` must include the one that the state has.
+    #[inline]
+    fn grow(&mut self, state: StateId, set: u32) {
+        let before = std::mem::replace(&mut self.known[state as usize], set);
+        if set != before && self.told[state as usize] == before {
             self.untold.push_back(state);
         }
     }
 
     /// Sends new pairs backwards along hidden edges, until no rank has any.
+    ///
+    /// Many states have the same news. So the words of a message have each list of pairs once, after its length and
+    /// the senders' block, and the numbers have each edge with the place of its list.
     fn spread(&mut self, cluster: &Cluster, graph: &Graph, limits: &Limits) -> Result<(), Stop> {
+        let mut places = vec![FxHashMap::default(); cluster.size()];
         loop {
             let mut outbox = cluster.outbox();
+            places.iter_mut().for_each(FxHashMap::clear);
             while let Some(state) = self.untold.pop_front_if(|_| !outbox.is_full()) {
-                let known = self.known[state as usize];
-                let told = self.sets.get(std::mem::replace(&mut self.told[state as usize], known));
-                self.scratch.clear();
-                self.scratch.extend(self.sets.get(known).iter().filter(|pair| told.binary_search(pair).is_err()));
+                let (known, block) = (self.known[state as usize], graph.blocks[state as usize]);
+                let told = std::mem::replace(&mut self.told[state as usize], known);
                 for (rank, edge, _) in graph.incoming.of(state).filter(|&(.., is_hidden)| is_hidden) {
-                    outbox.to(rank, 1 + self.scratch.len()).push_record(edge, &self.scratch);
+                    let place = *places[rank].entry((known, told, block)).or_insert_with(|| {
+                        let (known, told) = (self.sets.get(known), self.sets.get(told));
+                        let count = known.len() - told.len();
+                        let words = &mut outbox.to(rank, 1 + count).words;
+                        words.push(u64::from(block) << 32 | count as u64);
+                        words.extend(known.iter().filter(|pair| told.binary_search(pair).is_err()));
+                        (words.len() - 1 - count) as u32
+                    });
+                    outbox.to(rank, 1).numbers.extend_from_slice(&[edge, place]);
                 }
             }
             let (have_sent, messages) = cluster.exchange(&!outbox.is_empty(), outbox, limits)?;
@@ -174,21 +193,42 @@ impl Signatures {
         }
     }
 
+    /// A small set grows at once, and the result is remembered for other states. A large one takes all its news together.
     fn receive(&mut self, graph: &Graph, messages: &[Message]) {
-        let mut news = Vec::new();
-        for (edge, pairs) in messages.iter().flat_map(Message::records) {
-            let source = graph.outgoing.source(edge);
-            if is_inert(graph.outgoing.edges[edge as usize], graph.blocks[source as usize]) {
+        let (mut news, mut unions) = (Vec::new(), FxHashMap::default());
+        for Message { words, numbers } in messages {
+            unions.clear();
+            for &[edge, place] in numbers.as_chunks().0 {
+                let (source, head) = (graph.outgoing.source(edge), words[place as usize]);
+                if graph.blocks[source as usize] != (head >> 32) as u32 {
+                    continue;
+                }
                 if self.soil(source) {
                     self.start(graph, source);
                 }
-                let known = self.sets.get(self.known[source as usize]);
-                news.extend(pairs.iter().filter(|pair| known.binary_search(pair).is_err()).map(|&pair| (source, pair)));
+                let known = self.known[source as usize];
+                if let Some(&union) = unions.get(&(known, place)) {
+                    self.grow(source, union);
+                    continue;
+                }
+                let (own, pairs) = (self.sets.get(known), &words[place as usize + 1..][..head as u32 as usize]);
+                let mut new = pairs.iter().filter(|pair| own.binary_search(pair).is_err()).peekable();
+                let union = match new.peek() {
+                    None => known,
+                    Some(_) if own.len() <= SMALL_SET => self.union(known, pairs.iter().copied()),
+                    Some(_) => {
+                        news.extend(new.map(|&pair| (source, pair)));
+                        continue;
+                    }
+                };
+                unions.insert((known, place), union);
+                self.grow(source, union);
             }
         }
         news.sort_unstable();
         for same in news.chunk_by(|a, b| a.0 == b.0) {
-            self.add(same[0].0, same.iter().map(|&(_, pair)| pair));
+            let union = self.union(self.known[same[0].0 as usize], same.iter().map(|&(_, pair)| pair));
+            self.grow(same[0].0, union);
         }
     }
 
