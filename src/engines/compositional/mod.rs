@@ -38,7 +38,7 @@ use shape::Meter;
 /// The most cases of one formula.
 const MAX_CASES: usize = 1 << 10;
 /// The work of a head start for each component, beyond what it is given.
-const WORK_PER_COMPONENT: u64 = 500;
+const WORK_PER_COMPONENT: u64 = 800;
 
 #[derive(Default)]
 pub struct Compositional {

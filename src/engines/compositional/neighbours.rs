@@ -91,13 +91,16 @@ impl<'a> Layout<'a> {
             Vec::from_iter(shared.keys().map(|&other| vec![other]).chain(parties).map(|one| (cost(&one), one)));
         ranked.sort_unstable();
         let mut groups = Vec::from_iter(ranked.iter().take(PROPOSALS).map(|(_, others)| others.clone()));
-        // A server that took its last clients without growing tries at least twice as many, since each group costs as
+        // A server that took its last clients without growing tries twice as many or the rest, since each group costs as
         // much as the server is large.
         let Component { built, members, .. } = pool.component(id);
         let least = 2 * members.len();
-        if ranked.len() >= least && built.as_ref().is_some_and(|built| built.before.total() <= 2 * built.shape.weight())
+        if (ranked.len() >= least || members.len() > MAX_SUBNET)
+            && built.as_ref().is_some_and(|built| built.before.total() <= 2 * built.shape.weight())
         {
-            let size = (members.len().pow(2).min(ranked.len()) / 2).max(least);
+            // The last neighbour is left, since the whole is no group.
+            let most = if ranked.len() < least { ranked.len().saturating_sub(1) } else { usize::MAX };
+            let size = (members.len().pow(2).min(ranked.len()) / 2).max(least).min(most);
             let crowd =
                 Vec::from_iter(ranked.iter().filter(|entry| entry.1.len() == 1).take(size).map(|entry| entry.1[0]));
             if members.len() > MAX_SUBNET {

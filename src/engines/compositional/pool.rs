@@ -150,7 +150,8 @@ impl Pool {
                 self.rules_of(*id).map(|(rule, own)| (rule, ComponentAction { component, label: own.parts[id] })),
             );
         }
-        touches.sort_unstable();
+        // The rules of a member come in long runs, which the stable sort merges.
+        touches.sort();
         let parts = Vec::from_iter(touches.iter().map(|touch| touch.1));
 
         let (mut hidden, mut open, mut absorbed, mut rest) = (Vec::new(), Vec::new(), Vec::new(), &parts[..]);
@@ -172,7 +173,7 @@ impl Pool {
         }
         hidden.sort_unstable();
         hidden.dedup();
-        open.sort_unstable();
+        open.sort();
         let mut ways = Vec::new();
         for same in open.chunk_by(|a, b| a.0 == b.0) {
             let mut moves = Vec::from_iter(same.iter().map(|entry| entry.1));
@@ -180,7 +181,7 @@ impl Pool {
             ways.push((moves, same[0].2));
             absorbed.extend(same[1..].iter().map(|entry| entry.2));
         }
-        ways.sort_unstable();
+        ways.sort();
 
         let (mut vectors, mut strong, mut exits) = (Vectors::default(), vec![false], Vec::new());
         hidden.into_iter().for_each(|parts| _ = vectors.push(LabelId::TAU, parts.iter().copied()));

@@ -12,6 +12,8 @@ use crate::{Limits, Stop};
 
 /// How many steps are taken to learn how many successors a state has.
 const SAMPLE_STEPS: usize = 8;
+/// So many words of successors count as much memory.
+const MANY_WORDS: u64 = 1 << 23;
 
 /// Equivalent to the model, as far as a [`View`] can tell. It halts with a fault where the model can.
 pub struct Reduced<'a> {
@@ -83,7 +85,9 @@ impl<'a> Reduced<'a> {
     /// About how many states a search can visit for `work`, or `None` if that is too few to be of use.
     pub(super) fn states_for(&self, work: u64) -> Option<u64> {
         let (components, width) = (self.live.len() as u64, self.width() as u64);
-        if components * width > work {
+        // Each component may give a successor. Where those would take much memory, every step of the sample counts.
+        let words = components * width;
+        if words > work || (words > MANY_WORDS && words * SAMPLE_STEPS as u64 > work) {
             return None;
         }
         let (mut state, mut batch, mut fan_outs) = (self.initial(), Batch::new(self.width()), [0; SAMPLE_STEPS]);
