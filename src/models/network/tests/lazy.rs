@@ -58,7 +58,7 @@ fn a_lazy_leaf_gives_the_same_steps_and_tells_them_alike() {
 #[test]
 fn a_leaf_is_left_lazy_on_an_estimate_only_if_it_is_too_large() {
     let limit = |text: &str| instantiate(text, Some(1 << 22)).1.first().map(|(_, limit)| limit.message.clone());
-    assert!(limit(&counters(40, "length(q) > 8")).unwrap().contains("beyond"));
+    assert!(limit(&counters(40, "length(q) > 0")).unwrap().contains("beyond"));
     // It has 204,205 states.
     assert_eq!(limit(&counters(21, "length(q) > 0").replace("length(q) < n", "length(q) < 4")), None);
 }
