@@ -38,8 +38,7 @@ impl Machine<'_> {
     pub(super) fn run(&mut self, state: &mut [u8], proctype: ProctypeId, priority: u8) -> usize {
         let removals = if self.program.uses.last { 0 } else { Scalar::WORD.read(state, REMOVALS as usize) as usize };
         match Layout::process_count(state) {
-            count if count >= self.model.max_slots => self.fail(Cause::TooManyProcesses),
-            count if count + removals >= self.model.max_slots => self.fail(Cause::Halt(Halt::Outgrown)),
+            count if count + removals >= self.model.max_slots => self.fail(Cause::TooManyProcesses),
             count if count >= self.layout.slots() => self.fail(Cause::Halt(Halt::Outgrown)),
             _ => {
                 let pid = self.create(state, proctype, priority);

@@ -73,6 +73,8 @@ pub struct Independence<'a> {
     pub sticky: Vec<bool>,
     /// By location, whether it is sticky and each step from it takes a message out of a channel.
     pub consumes: Vec<bool>,
+    /// By location, whether a step from it may start a process.
+    pub starts: Vec<bool>,
     pub selectors: Selectors,
     /// No one can tell when a finished process is removed.
     reclaims: bool,
@@ -146,6 +148,7 @@ impl<'a> Independence<'a> {
             dependences: vec![Dependence::Dependent; program.locations.len()],
             sticky: vec![false; program.locations.len()],
             consumes: vec![false; program.locations.len()],
+            starts: vec![false; program.locations.len()],
             selectors: Selectors::new(program),
             reclaims: liveness.reclaims,
             probes: program.edges.iter().any(is_probe),
@@ -241,6 +244,12 @@ impl<'a> Independence<'a> {
         1..1 + if has_local { u16::MAX.into() } else { self.program.globals.channels.len() }
     }
 
+    /// Whether a `run` commutes with the steps of others, up to the pids that it gives. The new process can then change
+    /// nothing for them before it moves.
+    fn starts_freely(&self) -> bool {
+        self.reclaims && !self.probes
+    }
+
     /// Counts each use of a channel as one of both its ends.
     fn add_part(&self, part: Operation<'_>, instance: Instance<'_>, access: &mut Access) {
         let value = |expr: &Expr| self.fixed_value(expr, instance);
@@ -306,7 +315,7 @@ impl<'a> Independence<'a> {
         let (program, proctype) = (self.program, &self.program.proctypes[id]);
         let location_access = |location: usize| {
             let mut location_access = LocationAccess::default();
-            let step = &mut location_access.step;
+            let (step, future) = (&mut location_access.step, &mut location_access.future);
             proctype
                 .provided
                 .iter()
@@ -322,12 +331,19 @@ impl<'a> Independence<'a> {
                     .and_then(|(channel, sends)| Some((self.fixed_value(channel, instance)?, sends)));
                 edge.action.operations(&mut |part| match (part, end) {
                     (Operation::Action(_), Some((channel, sends))) => _ = step.include(&self.end_of(channel, sends)),
+                    (Operation::Read(Expr::Run { proctype, .. }), _) if self.starts_freely() => {
+                        for set in &program.proctypes[*proctype].locals.initial {
+                            set.value.walk(&mut |expr| self.add_part(Operation::Read(expr), None, step));
+                        }
+                        self.add_part(part, instance, future);
+                    }
                     _ => self.add_part(part, instance, step),
                 });
                 self.add_side_effects(edge, step);
                 location_access.ends.extend(end);
             }
-            LocationAccess { future: location_access.step.clone(), ..location_access }
+            future.include(step);
+            location_access
         };
         let (mut location_accesses, first): (Vec<_>, _) =
             (proctype.locations.clone().map(location_access).collect(), proctype.locations.start);
@@ -359,8 +375,8 @@ impl<'a> Independence<'a> {
         graph
     }
 
-    /// A step is dependent if it may take part in a rendezvous, count or start processes, pass a landmark, or
-    /// never end.
+    /// A step is dependent if it may take part in a rendezvous, count processes or start one unfreely, pass a landmark,
+    /// or never end.
     fn rank_locations(&mut self, id: ProctypeId) {
         let (program, first) = (self.program, self.program.proctypes[id].locations.start);
         let counts = |expr: &Expr| matches!(expr, Expr::Run { .. } | Expr::Load(Place { var: Var::Header, .. }));
@@ -371,6 +387,7 @@ impl<'a> Independence<'a> {
         // Each location comes after those that its atomic edges lead to.
         for component in tarjan_scc(&atomic) {
             let [node] = component[..] else { continue };
+            let counts = |expr: &Expr| counts(expr) && !(self.starts_freely() && matches!(expr, Expr::Run { .. }));
             let is_dependent = |edge: &Edge| {
                 has_rendezvous(program, &edge.action)
                     || [edge.source, edge.target].iter().any(|&end| self.landmarks[usize::from(end)])
@@ -378,6 +395,12 @@ impl<'a> Independence<'a> {
                     || (edge.keeps_control && self.dependences[usize::from(edge.target)] == Dependence::Dependent)
             };
             if !program.edges_at((first + node.index()) as LocationId).iter().any(is_dependent) {
+                let starts = |edge: &Edge| {
+                    edge.action.any_operation(|part| matches!(part, Operation::Read(Expr::Run { .. })))
+                        || (edge.keeps_control && self.starts[usize::from(edge.target)])
+                };
+                let starts = program.edges_at((first + node.index()) as LocationId).iter().any(starts);
+                self.starts[first + node.index()] = starts;
                 let is_local = location_accesses[node.index()].step == Access::default();
                 self.dependences[first + node.index()] =
                     if is_local { Dependence::Local } else { Dependence::Conditional };

@@ -274,7 +274,11 @@ impl Reduced<'_> {
             Err(Halt::Fault) => (None, true),
             Err(halt) => return Err(halt.into_stop(|| unreachable!("a fault was matched above"))),
         };
-        Ok(Lifted { run: Run { choices, loop_start }, fails })
+        let mut run = Run { choices, loop_start };
+        if liveness.reclaims && end == PathEnd::Fault {
+            run = reclaim::failing_run(&self.reduction.literal.system().with_mode(self.inner.mode), run, limits)?;
+        }
+        Ok(Lifted { run, fails })
     }
 
     fn reduced_stepper<'s>(&'s self, machine: Box<super::machine::Machine<'s>>) -> ReducedStepper<'s> {

@@ -2,9 +2,12 @@
 //!
 //! A `run` that comes first gives the new process another pid, and its channels other ids. So nothing may be able to tell
 //! pids or ids, and no channel may be used after its owner has gone. Left in place, finished processes also count towards
-//! the limit. So the removals are counted, and a search gives up this reduction where the sum would pass the limit.
+//! the limit. So the removals are counted, and a `run` fails where the sum would pass the limit.
 
+use crate::core::lts::{Halt, Run, State, Successors, System};
 use crate::models::promela::ir::*;
+use crate::models::promela::{Layout, PromelaSystem};
+use crate::{Limits, Stop};
 
 /// Whether a place may hold a channel.
 fn is_channel(place: &Place) -> bool {
@@ -63,6 +66,33 @@ pub fn is_unobservable(program: &Program) -> bool {
         && !program.has_inspection()
         && program.process_types().any(started_ends)
         && program.process_types().all(is_blind)
+}
+
+/// A run of the literal `system` that fails, for one whose end fails where removals are counted.
+///
+/// If `run` itself does not, its removals are left out. A removal is the last step of its state, and the other processes
+/// keep their order, so each other step keeps its number. Where that gives no failure, as when a `timeout` must wait for a
+/// removal, the result is [`Stop::Outgrown`], and the search goes on without this reduction.
+pub fn failing_run(system: &PromelaSystem<'_>, run: Run, limits: &Limits) -> Result<Run, Stop> {
+    let mut successors = Successors::new(system);
+    let count = |state: &[u64]| Layout::process_count(bytemuck::cast_slice(state));
+    // The choices up to a failure, or else all that are no removals.
+    let mut follow = |choices: &[usize]| {
+        let (mut state, mut kept) = (system.initial(), Vec::new());
+        for taken in 0..=choices.len() {
+            limits.check()?;
+            match (successors.enter(state), choices.get(taken)) {
+                (Err(Halt::Fault), _) => return Ok(Ok(Run { choices: choices[..taken].to_vec(), loop_start: None })),
+                (Ok(()), Some(&choice)) if choice < successors.count() => {
+                    state = State::from(successors.get(choice).1);
+                    kept.extend((count(&state) >= count(successors.source())).then_some(choice));
+                }
+                _ => break,
+            }
+        }
+        Ok::<_, Stop>(Err(kept))
+    };
+    follow(&run.choices)?.or_else(|kept| follow(&kept)?.map_err(|_| Stop::Outgrown))
 }
 
 /// What a removal does to the count of removals.

@@ -235,6 +235,15 @@ impl<'a> ReducedStepper<'a> {
         }
     }
 
+    /// Whether the youngest process is another than `pid`, and has local steps. They may lead to its removal, which a
+    /// `run` would put off.
+    fn youngest_goes_first(&mut self, state: &[u8], pid: usize) -> bool {
+        let (layout, youngest) = (self.layout, Layout::process_count(state) - 1);
+        self.machine.touch(|| layout.location_bytes(youngest));
+        youngest != pid
+            && self.independence().dependences[usize::from(layout.location(state, youngest))] == Dependence::Local
+    }
+
     /// Whether the steps of process `pid`, if it has any, may be taken alone.
     #[inline]
     fn is_independent(&mut self, state: &[u8], pid: usize, location: LocationId, passes_sticky: bool) -> bool {
@@ -243,6 +252,7 @@ impl<'a> ReducedStepper<'a> {
         match independence.dependences[usize::from(location)] {
             Dependence::Dependent => false,
             _ if is_sticky && !independence.consumes[usize::from(location)] => false,
+            _ if independence.starts[usize::from(location)] && self.youngest_goes_first(state, pid) => false,
             Dependence::Local => !is_sticky,
             Dependence::Conditional => {
                 if self.machine.is_touching() {

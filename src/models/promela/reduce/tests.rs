@@ -184,3 +184,73 @@ fn finished_processes_are_reclaimed_only_where_nothing_can_tell() {
     // In the literal system they may all stay, and then pass the limit of processes.
     assert_eq!(verdict(300, "skip", "skip").0, Verdict::Violated);
 }
+
+/// Processes that start others, and meet them on channels of their own and in a global. None can tell a pid.
+fn spawning_program(seed: u64) -> String {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut body = |level: usize| {
+        let mut statement = || {
+            let (channel, value) = (["up", "own", "own"][random.usize(..3)], random.u8(..2));
+            let channel = if level == 0 { "own" } else { channel };
+            match random.usize(..14) {
+                0..5 if level < 2 => {
+                    format!("run p{}({channel}, {})", random.usize(level + 1..3), ["g", "1"][usize::from(value)])
+                }
+                0 | 5 => format!("{channel} ! {value}"),
+                1 | 6 => format!("{channel} ? v"),
+                2 | 7 => format!("g = {value}"),
+                3 | 8 => "g = v".to_owned(),
+                4 | 9 => format!("assert(g + v + w != {})", 2 + value),
+                10 => format!("if :: {channel} ! v :: else fi"),
+                11 => "if :: timeout :: g == 1 fi".to_owned(),
+                _ => "skip".to_owned(),
+            }
+        };
+        let all = [(); 4].map(|()| statement());
+        let (size, first) = (random.u8(..3), ["g", "0", "0"][random.usize(..3)]);
+        let [a, b, c, d] = all.map(|it| if random.bool() { format!("end{}: {it}", random.u32(..)) } else { it });
+        let middle = if random.u8(..4) == 0 { format!("atomic {{ {b}; {c} }}") } else { format!("{b}; {c}") };
+        format!("{{ chan own = [{size}] of {{ bit }}; bit w = {first}; {a}; {middle}; {d} }}")
+    };
+    let [top, middle, bottom] = [0, 1, 2].map(&mut body);
+    format!(
+        "bit g; proctype p2(chan up; bit v) {bottom} proctype p1(chan up; bit v) {middle} active proctype p0(bit v) {top}"
+    )
+}
+
+#[test]
+fn starting_processes_first_keeps_deadlocks_and_failures() {
+    use crate::tests::{first_result, only};
+    use crate::{Kind, Options, Strategy, Verdict};
+    let (mut verdicts, limits) = (Vec::new(), Limits::default().with_max_states(3000));
+    for seed in generated::seeds(60) {
+        let text = spawning_program(seed);
+        let model = generated::load(&text);
+        for kind in [Kind::Deadlock, Kind::Assertions] {
+            let options = |literal| Options { literal, ..Options::new(Strategy::OnTheFly, &limits) };
+            let verdict = |literal| first_result(&model, &only(kind), &options(literal)).verdict;
+            let literal = verdict(true);
+            assert!(literal == Verdict::Inconclusive || verdict(false) == literal, "seed {seed}:\n{text}");
+            verdicts.push(literal);
+        }
+    }
+    assert!(verdicts.contains(&Verdict::Holds) && verdicts.contains(&Verdict::Violated));
+}
+
+#[test]
+fn an_endless_loop_of_calls_passes_the_limit_of_processes_only_if_they_can_stay() {
+    use crate::tests::{first_result, only, using};
+    use crate::{Kind, Strategy, Verdict};
+    let result = |calls: &str| {
+        let model = generated::load(&format!(
+            "proctype a(chan ret) {{ ret ! 0 }} proctype b(chan ret) {{ skip; ret ! 0 }}
+            init {{ chan ret = [1] of {{ bit }}; do {calls} od }}"
+        ));
+        let result = first_result(&model, &only(Kind::Assertions), &using(Strategy::OnTheFly));
+        let replay = result.trace.map(|trace| trace.replay(&*model.system(), &Limits::default()));
+        assert_eq!(replay.and_then(|replay| replay.unwrap().parting), None);
+        result.verdict
+    };
+    assert_eq!(result(":: run a(ret); ret ? 0 :: run b(ret); ret ? 0"), Verdict::Violated);
+    assert_eq!(result(":: run a(ret); ret ? 0; timeout"), Verdict::Holds);
+}
