@@ -14,6 +14,7 @@ use crate::models::network::{Cause, ComponentAction, Vectors};
 
 /// The members that are not in their initial states, in ascending order, each with its state.
 type Moved = Vec<(u32, StateId)>;
+type Step = (Cause, LabelId, Moved);
 
 pub struct Sparse {
     members: Vec<Arc<Lts>>,
@@ -94,7 +95,7 @@ impl Sparse {
         before.iter().copied().chain(own).chain(after.iter().copied().filter(|entry| entry.0 != member)).collect()
     }
 
-    fn steps(&self, state: StateId) -> Result<(Vec<(Cause, LabelId, Moved)>, usize), Stop> {
+    fn steps(&self, state: StateId) -> Result<(Vec<Step>, usize), Stop> {
         /// The most successors that one vector may give a state.
         const MAX_WAYS: usize = 1 << 20;
         let (moved, result) = (&self.states[state as usize], |number| self.vectors.get(number as usize).result);
