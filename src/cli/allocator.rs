@@ -5,8 +5,8 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-/// On a virtual machine, the first touch of a huge page can take milliseconds, which a smaller array does not earn back.
-const MIN_ADVISED_BYTES: usize = 64 << 20;
+/// A huge page takes 2 MiB at its first touch, which a smaller array would not fill.
+const MIN_ADVISED_BYTES: usize = 4 << 20;
 
 pub struct Allocator;
 

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 
 use super::Hidden;
 use crate::algorithms::explore::prefetch;
-use crate::core::lts::{Lts, StateId, sort_distinct};
+use crate::core::lts::{Edge, Lts, StateId, sort_distinct};
 
 /// The class of a block's states that are not dirty. No dirty state is in it, since each can reach an edge into a
 /// block that is newer than the signature of the clean ones.
@@ -133,11 +133,9 @@ impl Sweep<'_> {
             }
             let edges = self.lts.edges(state);
             work += edges.len();
-            let current = &mut signatures.current;
-            current.clear();
-            for edge in edges {
+            let item = |edge: &Edge| {
                 let block = self.blocks[edge.target as usize];
-                current.push(if !IS_BRANCHING || !edge.label.is_tau() || block != task.block {
+                if !IS_BRANCHING || !edge.label.is_tau() || block != task.block {
                     FIRST_OBSERVED + (Item::from(edge.label.0) << 32 | Item::from(block))
                 } else if edge.target == state {
                     DIVERGENCE
@@ -145,8 +143,11 @@ impl Sweep<'_> {
                     let place = (self.places[edge.target as usize] as usize).wrapping_sub(first);
                     let is_dirty = place < at && self.dirty[first + place] == edge.target;
                     Item::from(!if is_dirty { classes[place] } else { CLEAN })
-                });
-            }
+                }
+            };
+            let current = &mut signatures.current;
+            current.clear();
+            current.extend(edges.iter().map(item));
             let count = sort_distinct(current);
             current.truncate(count);
             let inherited_class = if IS_BRANCHING { signatures.inherited_class() } else { None };
