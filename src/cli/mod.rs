@@ -64,7 +64,7 @@ enum Command {
     Info(info::Args),
     /// Run a model at random, by hand, or along a saved trace
     Simulate(simulate::Args),
-    /// Check or verify for each value of some parameters, and tabulate
+    /// Check or verify for each value of some parameters, or prove for every value
     Sweep(sweep::Args),
     /// Print a script that completes commands and options in a shell
     Completions { shell: clap_complete::Shell },
