@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use super::store::{Probe, hash, owner};
+use super::block::{Block, flip_of};
+use super::store::{BitJob, BitMover, Probe, extend_where, for_key_words, hash, move_bits, owner};
 use crate::core::lts::{Halt, LabelId};
 
-const RECENT_BITS: u32 = 13;
+/// So many keys are hashed at a time.
+const BATCH: usize = 128;
 
 /// Why a chunk stopped at the first state of what is left of its range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +25,9 @@ pub struct Chunk {
     pub next: u64,
     pub pause: Option<Pause>,
     pub changed: Vec<u64>,
+    /// Whether a [`Sieve`](super::sieve::Sieve) fills it. Then it has only the keys that passed, and no labels, origins
+    /// or ends.
+    pub is_sifted: bool,
     /// One entry for each successor.
     pub keys: Vec<u64>,
     pub labels: Vec<LabelId>,
@@ -33,6 +38,8 @@ pub struct Chunk {
     pub ends: Vec<u32>,
     /// By owner: the successors that are their own origin, and only those.
     pub probes: Vec<Vec<Probe>>,
+    /// All that were generated, and the distinct steps among them.
+    pub successors: u64,
     pub transitions: u64,
     pub deadlocks: u64,
     /// The keys that were new to the store, in order.
@@ -45,17 +52,19 @@ impl Chunk {
     pub fn assign(&mut self, states: Range<u64>, owners: usize) {
         self.next = states.start;
         self.states = states;
-        self.truncate(0);
+        self.keys.clear();
+        self.labels.clear();
+        self.ends.clear();
         self.origins.clear();
         self.probes.resize_with(owners, Vec::new);
         self.probes.iter_mut().for_each(Vec::clear);
-        (self.transitions, self.deadlocks) = (0, 0);
+        (self.successors, self.transitions, self.deadlocks) = (0, 0, 0);
     }
 
     /// Fills [`Self::fresh_keys`] from the positions that the owners found to be new.
     pub fn gather<'f>(&mut self, fresh: impl Iterator<Item = &'f [u32]>, key_words: usize) {
         self.fresh.clear();
-        self.fresh.resize(self.labels.len().div_ceil(64), (0, 0));
+        self.fresh.resize((self.keys.len() / key_words).div_ceil(64), (0, 0));
         let mut count = 0;
         for positions in fresh {
             positions.iter().for_each(|&position| self.fresh[position as usize / 64].0 |= 1 << (position % 64));
@@ -90,106 +99,92 @@ impl Chunk {
         state.checked_sub(1).map_or(0, |before| self.ends[before] as usize)
     }
 
-    /// Keeps the successors of so many states. Those of the others are not routed yet.
-    pub(super) fn truncate(&mut self, states: usize) {
-        let successors = self.start(states);
-        self.keys.truncate(successors * (self.keys.len() / self.labels.len().max(1)));
-        self.labels.truncate(successors);
-        self.ends.truncate(states);
-    }
-}
-
-/// One thread's scratch space for sorting successors to their owners.
-pub struct Router {
-    /// By hash, the latest position with that hash. Those of other chunks do no harm, since keys are compared.
-    recent: Box<[u32; 1 << RECENT_BITS]>,
-    starts: Vec<u32>,
-    unseen: Vec<u32>,
-}
-
-impl Default for Router {
-    fn default() -> Self {
-        Self { recent: Box::new([0; _]), starts: Vec::new(), unseen: Vec::new() }
-    }
-}
-
-impl Router {
-    /// Takes in the states of `chunk` from the index `first`: routes their successors, and counts the distinct ones.
-    pub fn route(&mut self, chunk: &mut Chunk, first: usize, key_words: usize) {
-        match key_words {
-            1 => self.route_keys::<1>(chunk, first, key_words),
-            2 => self.route_keys::<2>(chunk, first, key_words),
-            3 => self.route_keys::<3>(chunk, first, key_words),
-            _ => self.route_keys::<0>(chunk, first, key_words),
-        }
-        chunk.next += (chunk.ends.len() - first) as u64;
+    /// Adds all the successors of `block`. They are not routed yet.
+    pub(super) fn extend(&mut self, block: Block<'_>) {
+        let first = self.labels.len() as u32;
+        self.ends.extend(block.ends.iter().map(|end| first + end));
+        self.labels.extend(block.picks.iter().map(|&pick| block.labels[flip_of(pick)]));
+        for_key_words!(block.key_words(), self.extend_keys(block));
     }
 
-    /// `WORDS` is `key_words`, or 0 in the code for any width.
-    #[inline(never)]
-    fn route_keys<const WORDS: usize>(&mut self, chunk: &mut Chunk, first_state: usize, key_words: usize) {
-        let (first, key_words) = (chunk.start(first_state), if WORDS == 0 { key_words } else { WORDS });
-        let Chunk { keys, labels, origins, ends, probes, transitions, deadlocks, .. } = chunk;
-        let (keys, count) = (&keys[..], labels.len() - first);
-        // Each successor learns where those of its state start from a running maximum, which needs no branch.
-        self.starts.clear();
-        self.starts.resize(count + 1, 0);
-        let (starts, mut start, mut stuck) = (&mut self.starts[..], first as u32, 0);
-        for &end in &ends[first_state..] {
-            stuck += u64::from(start == end);
-            starts[start as usize - first] = start;
-            start = end;
-        }
-        (*deadlocks, *transitions) = (*deadlocks + stuck, *transitions + count as u64);
+    fn extend_keys<const WORDS: usize>(&mut self, block: Block<'_>) {
+        let key_of = block.key_of::<WORDS>();
+        extend_where(&mut self.keys, block.picks.iter().map(|&pick| (key_of(pick), true)));
+    }
 
-        let key_at = move |position: u32| {
-            let key_words = if WORDS == 0 { key_words } else { WORDS };
-            &keys[position as usize * key_words..(position as usize + 1) * key_words]
-        };
-        origins.resize(labels.len(), 0);
-        self.unseen.resize(self.unseen.len().max(count), 0);
-        let (recent, unseen) = (&mut *self.recent, &mut self.unseen[..]);
-        let (mut start, mut checked_until, mut unseen_count) = (0, 0, 0);
-        let successors = keys[first * key_words..].chunks_exact(key_words).zip(&mut origins[first..]).zip(&*starts);
-        for (position, ((key, origin), &mark)) in (first as u32..).zip(successors) {
-            let sum =
-                key.iter().fold(0u64, |sum, word| (sum.rotate_left(32) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-            let earlier = position.min(std::mem::replace(&mut recent[(sum >> (64 - RECENT_BITS)) as usize], position));
-            let difference = key.iter().zip(key_at(earlier)).fold(0, |all, (own, other)| all | (own ^ other));
-            let first_seen = std::hint::select_unpredictable(difference == 0, earlier, position);
-            *origin = first_seen;
-            unseen[unseen_count] = position;
-            unseen_count += usize::from(first_seen == position);
-            // A repeat has the hash of an earlier successor of its state.
-            start = start.max(mark);
-            if earlier.wrapping_sub(start) < position - start && position >= checked_until {
-                checked_until = ends[ends.partition_point(|&end| end <= position)];
-                *transitions -= repeats(keys, labels, start as usize..checked_until as usize);
-            }
+    /// Takes in the states that were stepped for a chunk that is sifted. They are few, so all their keys pass.
+    pub(super) fn keep_only_keys(&mut self, key_words: usize) {
+        let first = self.keys.len() / key_words - self.labels.len();
+        for state in 0..self.ends.len() {
+            let steps = self.start(state)..self.ends[state] as usize;
+            let step = |at: usize| (self.labels[at], &self.keys[(first + at) * key_words..][..key_words]);
+            self.deadlocks += u64::from(steps.is_empty());
+            self.transitions += steps.len() as u64 - repeats(steps, step);
         }
+        (self.next, self.successors) = (self.next + self.ends.len() as u64, self.successors + self.labels.len() as u64);
+        self.labels.clear();
+        self.ends.clear();
+        for_key_words!(key_words, self.add_probes(first));
+    }
 
-        let probe = |&position: &u32| Probe { hash: hash(key_at(position)), position };
-        match &mut probes[..] {
-            [only] => only.extend(unseen[..unseen_count].iter().map(probe)),
-            probes => unseen[..unseen_count]
-                .iter()
-                .map(probe)
-                .for_each(|probe| probes[owner(probe.hash, probes.len())].push(probe)),
+    /// Makes a probe of each key from the position `first`.
+    pub(super) fn add_probes<const WORDS: usize>(&mut self, first: usize) {
+        let keys = &self.keys.as_chunks::<WORDS>().0[first..];
+        for (first, keys) in (first as u32..).step_by(BATCH).zip(keys.chunks(BATCH)) {
+            distribute(&move_bits(Hash { keys, first })[..keys.len()], &mut self.probes);
         }
     }
 }
 
-/// How many of the successors at `positions` repeat another one of them.
+/// Makes probes of a batch of keys. It moves no bits, but gains from the wide registers of a [`BitJob`].
+struct Hash<'a, const WORDS: usize> {
+    keys: &'a [[u64; WORDS]],
+    first: u32,
+}
+
+impl<const WORDS: usize> BitJob for Hash<'_, WORDS> {
+    type Output = [Probe; BATCH];
+
+    #[inline(always)]
+    fn run(self, _: impl BitMover) -> Self::Output {
+        let mut probes = [Probe::default(); BATCH];
+        for (at, (probe, key)) in probes.iter_mut().zip(self.keys).enumerate() {
+            *probe = Probe { hash: hash(key), position: self.first + at as u32 };
+        }
+        probes
+    }
+}
+
+/// Gives each probe to its owner.
+#[inline(always)]
+pub(super) fn distribute(probes: &[Probe], by_owner: &mut [Vec<Probe>]) {
+    match by_owner {
+        [only] => only.extend_from_slice(probes),
+        // A pass for each is quicker than a push that waits for the one before.
+        [first, second] => {
+            extend_where(first, probes.iter().map(|&probe| ([probe], owner(probe.hash, 2) == 0)));
+            extend_where(second, probes.iter().map(|&probe| ([probe], owner(probe.hash, 2) == 1)));
+        }
+        _ => probes.iter().for_each(|&probe| by_owner[owner(probe.hash, by_owner.len())].push(probe)),
+    }
+}
+
+/// Its high bits are good enough to find a recent key.
+#[inline(always)]
+pub(super) fn quick_hash(key: &[u64]) -> u64 {
+    key.iter().fold(0, |sum: u64, word| (sum.rotate_left(32) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+}
+
+/// How many of the steps at `positions` repeat another one of them.
 #[inline(never)]
-fn repeats(keys: &[u64], labels: &[LabelId], positions: Range<usize>) -> u64 {
-    let key_words = keys.len() / labels.len();
-    let successor =
-        |position: usize| (keys[position * key_words], labels[position], &keys[position * key_words..][..key_words]);
+pub(super) fn repeats<'k>(positions: Range<usize>, step: impl Fn(usize) -> (LabelId, &'k [u64])) -> u64 {
+    // Most keys differ in their first word.
+    let step = |position: usize| (step(position).1[0], step(position));
     if positions.len() <= 16 {
-        let is_repeat = |&later: &usize| (positions.start..later).any(|earlier| successor(earlier) == successor(later));
+        let is_repeat = |&later: &usize| (positions.start..later).any(|earlier| step(earlier) == step(later));
         return positions.clone().filter(is_repeat).count() as u64;
     }
-    let mut sorted: Vec<_> = positions.map(successor).collect();
+    let mut sorted: Vec<_> = positions.map(step).collect();
     sorted.sort_unstable();
     sorted.windows(2).filter(|pair| pair[0] == pair[1]).count() as u64
 }

@@ -10,7 +10,7 @@ use super::chunk::{Chunk, Pause};
 use super::queue::Queue;
 use super::sample::changing_bits;
 use super::store::{Codec, Findings, Probe, Shard, hash, owner};
-use super::workers::WorkerPool;
+use super::workers::{Keeps, WorkerPool};
 use super::{Counts, Goal};
 use crate::core::lts::{State, StateId, System};
 use crate::{Limits, Stop};
@@ -64,7 +64,7 @@ impl<'a> Engine<'a> {
             codec: Codec::new(system.initial()),
             queue,
             owners: Vec::new(),
-            pool: WorkerPool::new(system),
+            pool: WorkerPool::new(system, if numbered { Keeps::Edges } else { Keeps::States }),
             chunks: Vec::new(),
             active_chunks: 0,
             numbered,
@@ -174,7 +174,7 @@ impl<'a> Engine<'a> {
             self.expanded = chunk.next;
             self.transitions += chunk.transitions;
             self.deadlocks += chunk.deadlocks;
-            successors += chunk.labels.len() as u64;
+            successors += chunk.successors;
         }
         self.words_per_state = (successors * key_words as u64).div_ceil((self.expanded - first).max(1)).max(1);
         self.wasted += (successors + 2 * (self.expanded - first)) * self.codec.spare_segments() as u64;

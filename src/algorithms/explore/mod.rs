@@ -2,6 +2,7 @@
 
 pub(crate) mod backtrace;
 mod bitstate;
+mod block;
 mod build;
 pub(crate) mod chunk;
 pub(crate) mod engine;
@@ -9,9 +10,11 @@ mod lazy;
 pub(crate) mod memo;
 mod mixed;
 pub(crate) mod queue;
+mod router;
 pub(crate) mod sample;
 mod search;
 mod shorten;
+mod sieve;
 pub(crate) mod store;
 mod swarm;
 #[cfg(test)]

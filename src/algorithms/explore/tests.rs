@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::engine::Engine;
 use super::*;
-use crate::core::lts::{Batch, Halt, LabelId, LabelTable, State, Stepper, System};
+use crate::core::lts::{Batch, Contribution, Halt, LabelId, LabelTable, Mask, PartStepper, State, Stepper, System};
 use crate::{Limits, Stop};
 
 /// A random graph on numbers. Word 0 is the number, and the others are noise that follows from it,
@@ -75,6 +75,10 @@ impl System for Noisy {
         Box::new(self)
     }
 
+    fn part_stepper(&self) -> Option<Box<dyn PartStepper + '_>> {
+        Some(Box::new(self))
+    }
+
     fn labels(&self) -> &LabelTable {
         &self.labels
     }
@@ -90,6 +94,18 @@ impl Stepper for &Noisy {
             out.push(label, &self.encode(target));
         }
         Ok(())
+    }
+}
+
+/// One part that reads everything, so a memo falls asleep and wakes again. It leaves some states to the stepper.
+impl PartStepper for &Noisy {
+    fn selectors(&self) -> Vec<Vec<Mask>> {
+        vec![Vec::new()]
+    }
+
+    fn step_part(&mut self, state: &[u64], _: usize, out: &mut Batch, footprint: &mut [u64]) -> Option<Contribution> {
+        footprint.fill(!0);
+        self.successors(state, out).ok().filter(|()| state[0] % 97 != 1).map(|()| Contribution::PLAIN)
     }
 }
 
@@ -115,6 +131,15 @@ fn counts_and_numbering_are_those_of_a_plain_search() {
             deadlocks: rows.iter().filter(|row| row.is_empty()).count() as u64,
         };
         assert_eq!(on_threads(threads, || count(&system, &Limits::default())), Ok(expected));
+
+        let unnumbered = on_threads(threads, || {
+            let mut engine = Engine::new(&system, false);
+            while !engine.is_done() {
+                engine.round(None, &Limits::default()).unwrap();
+            }
+            Vec::from_iter((0..engine.queue.len()).map(|number| engine.state(number)[0]))
+        });
+        assert!(unnumbered.iter().eq(&order));
 
         let explored = on_threads(threads, || build(&system, &Limits::default())).unwrap();
         assert_eq!(explored.lts.transition_count() as u64, expected.transitions);

@@ -18,7 +18,7 @@ use super::share::{OwnedStates, for_width, rank_of};
 use crate::algorithms::explore::chunk::{Chunk, Pause};
 use crate::algorithms::explore::sample::changing_bits;
 use crate::algorithms::explore::store::Codec;
-use crate::algorithms::explore::workers::WorkerPool;
+use crate::algorithms::explore::workers::{Keeps, WorkerPool};
 use crate::algorithms::explore::{Counts, Goal};
 use crate::core::digest;
 use crate::core::lts::{State, System};
@@ -131,7 +131,7 @@ impl<'a> Engine<'a> {
             marks: VecDeque::new(),
             first_round: 0,
             may_tidy: true,
-            pool: WorkerPool::new(system),
+            pool: WorkerPool::new(system, if records { Keeps::Edges } else { Keeps::States }),
             chunks: Vec::new(),
             transitions: 0,
             deadlocks: 0,
@@ -158,7 +158,7 @@ impl<'a> Engine<'a> {
                 part.numbers.iter_mut().for_each(|tag| *tag += first_edge);
                 message.append(part);
             }
-            words += chunk.keys.len() as u64;
+            words += chunk.successors * self.codec.key_words() as u64;
             self.expanded = chunk.next;
             self.transitions += chunk.transitions;
             self.deadlocks += chunk.deadlocks;

@@ -6,7 +6,7 @@ use crate::algorithms::explore::chunk::{Chunk, Pause};
 use crate::algorithms::explore::engine::each;
 use crate::algorithms::explore::queue::Queue;
 use crate::algorithms::explore::store::{Codec, Probe, hash, owner};
-use crate::algorithms::explore::workers::WorkerPool;
+use crate::algorithms::explore::workers::{Keeps, WorkerPool};
 use crate::core::lts::{Batch, System};
 use crate::{Limits, Stop};
 
@@ -57,7 +57,8 @@ impl<'a> Pass<'a> {
             &[Probe::default()],
             &mut Vec::new(),
         );
-        let (pool, (chunks, expanded, transitions, first_children)) = (WorkerPool::new(system), Default::default());
+        let (pool, (chunks, expanded, transitions, first_children)) =
+            (WorkerPool::new(system, Keeps::Edges), Default::default());
         let successors_per_state = sizes.chunk_successors;
         Self {
             system,

@@ -8,15 +8,14 @@ mod steps;
 #[cfg(test)]
 pub mod tests;
 
-use super::chunk::Chunk;
-use super::store::Codec;
+use super::block::Block;
+use super::store::{Codec, MAX_KEY_WORDS};
 use crate::Limits;
 use crate::core::lts::{Batch, Contribution, LabelId, Mask, PartStepper};
 use steps::{Recall, Steps};
 
 /// More parts than this take longer to look up than to step.
 const MAX_PARTS: usize = 256;
-const MAX_KEY_WORDS: usize = 4;
 const MAX_BYTES: usize = 32 << 20;
 /// The memos of all threads take at most one part in so many of the memory allowed.
 const MEMORY_SHARE: usize = 16;
@@ -53,27 +52,33 @@ impl<'a> Memo<'a> {
         codec.key_words() <= MAX_KEY_WORDS
     }
 
+    /// Whether it is likely to expand the next states.
+    pub fn serves(&self, codec: &Codec) -> bool {
+        self.credit >= 0 && Self::suits(codec) && self.selectors.len() <= MAX_PARTS
+    }
+
     /// Notes that so many states were stepped while it slept.
     pub fn rest(&mut self, states: usize) {
         self.credit += states as i64;
     }
 
-    /// Appends to `chunk` the successors of a first part of the states `keys`, and returns how many states that is.
-    /// If 0, the first state needs the stepper. If `None`, the memo sleeps.
-    pub fn expand(&mut self, keys: &[u64], codec: &Codec, chunk: &mut Chunk) -> Option<usize> {
+    /// The successors of a first part of the states `keys`, before which the search has `expanded` so many.
+    /// If that is no state, the first one needs the stepper. If `None`, the memo sleeps.
+    pub fn expand(&mut self, keys: &[u64], expanded: u64, codec: &Codec) -> Option<Block<'_>> {
         if self.credit < 0 {
             return None;
         }
         if self.edition.replace(codec.edition()) != Some(codec.edition()) {
             self.steps = steps_for(&self.selectors, codec, self.max_bytes);
         }
-        let expanded = self.steps.as_mut()?.expand(keys, codec, &mut self.filler, chunk);
+        let block = self.steps.as_mut()?.expand(keys, expanded, codec, &mut self.filler);
+        let expanded = block.ends.len();
         let misses = std::mem::take(&mut self.filler.fills) + i64::from(expanded == 0);
         self.credit = MAX_CREDIT.min(self.credit + expanded as i64 * RECALLED_CREDIT - misses * MISS_COST);
         if self.credit < 0 {
             self.credit -= NAP_STATES;
         }
-        Some(expanded)
+        Some(block)
     }
 }
 

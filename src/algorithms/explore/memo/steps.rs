@@ -2,26 +2,25 @@
 
 use super::part::{Answer, PartCache};
 use super::{Fill, Filler};
-use crate::algorithms::explore::chunk::Chunk;
-use crate::algorithms::explore::store::{BitJob, BitMover, Codec, move_bits};
+use crate::algorithms::explore::block::{BLOCK_STATES, Block, FLIP_SHIFT, Pick, flipped};
+use crate::algorithms::explore::store::{BitJob, BitMover, Codec, add_to_each, move_bits};
 use crate::core::lts::{Contribution, LabelId, Mask};
 
-/// So many states are looked up in one part after the other.
-const BLOCK_STATES: usize = 128;
-/// So many successors are copied at once, whether or not there are as many, which saves a branch.
+/// So many picks are written at once, whether or not there are as many, which saves a branch.
 const RUN: usize = 4;
 /// Past so many entries and flips, or its share of memory, everything is forgotten: a look-up would miss the caches.
 const MAX_SIZE: usize = 1 << 18;
 /// That share starts at this and grows by a byte for each state expanded, so that it stays small beside the store.
 const FIRST_BYTES: usize = 4 << 20;
-/// An answer has, from its low end: the number of its flips, its [`Contribution`], and where its flips start.
+/// An answer has, from its low end: the number of its flips, where they start, and its [`Contribution`].
 const COUNT_MASK: u32 = u8::MAX as u32;
-const IS_ALONE: u32 = 1 << 8;
-const SUFFICES: u32 = 1 << 9;
-const START_SHIFT: u32 = 10;
+const START_MASK: u32 = IS_ALONE - (1 << FLIP_SHIFT);
+const IS_ALONE: u32 = 1 << 30;
+const SUFFICES: u32 = 1 << 31;
 
 pub trait Recall: Send {
-    fn expand(&mut self, keys: &[u64], codec: &Codec, filler: &mut Filler<'_>, chunk: &mut Chunk) -> usize;
+    /// The successors of a first part of the states `keys`. The search has `expanded` so many before them.
+    fn expand(&mut self, keys: &[u64], expanded: u64, codec: &Codec, filler: &mut Filler<'_>) -> Block<'_>;
 }
 
 pub struct Steps<const WORDS: usize> {
@@ -34,11 +33,12 @@ pub struct Steps<const WORDS: usize> {
     flips: Flips<WORDS>,
     /// By part, and then by state of the block.
     answers: Vec<[u32; BLOCK_STATES]>,
-    /// The answers that have successors, in order, each with its state.
-    fertile: Vec<(u32, u32)>,
+    parents: [[u64; WORDS]; BLOCK_STATES],
+    ends: [u32; BLOCK_STATES],
+    picks: Vec<Pick>,
 }
 
-/// The first is unused, so that no answer is 0, and so are the last [`RUN`].
+/// The first is unused, so that no answer is 0.
 struct Flips<const WORDS: usize> {
     bits: Vec<[u64; WORDS]>,
     labels: Vec<LabelId>,
@@ -47,7 +47,7 @@ struct Flips<const WORDS: usize> {
 
 impl<const WORDS: usize> Flips<WORDS> {
     fn new() -> Self {
-        Self { bits: vec![[0; WORDS]; 1 + RUN], labels: vec![LabelId::TAU; 1 + RUN], answers: 0 }
+        Self { bits: vec![[0; WORDS]; 1], labels: vec![LabelId::TAU; 1], answers: 0 }
     }
 
     fn is_full(&self, max_bytes: usize) -> bool {
@@ -57,31 +57,31 @@ impl<const WORDS: usize> Flips<WORDS> {
     }
 
     fn add(&mut self, key: &[u64; WORDS], fill: &Fill, share: Contribution) -> Option<Answer> {
-        let (start, count) = (self.labels.len() - RUN, u8::try_from(fill.labels.len()).ok()?);
+        let (start, count) = (self.labels.len(), u8::try_from(fill.labels.len()).ok()?);
+        let start = u32::try_from(start << FLIP_SHIFT).ok().filter(|&start| start < START_MASK / 2)?;
         let flags = u32::from(share.is_alone) * IS_ALONE + u32::from(share.suffices) * SUFFICES;
-        let answer = Answer::new(u32::try_from(start << START_SHIFT).ok()? | flags | u32::from(count));
-        self.bits.splice(start..start, fill.keys.as_chunks().0.iter().map(|next| flipped(key, next)));
-        self.labels.splice(start..start, fill.labels.iter().copied());
+        self.bits.extend(fill.keys.as_chunks().0.iter().map(|next| flipped(key, next)));
+        self.labels.extend(&fill.labels);
         self.answers += 1;
-        answer
+        Answer::new(flags | start | u32::from(count))
     }
-}
-
-#[inline(always)]
-fn flipped<const WORDS: usize>(key: &[u64; WORDS], flips: &[u64; WORDS]) -> [u64; WORDS] {
-    std::array::from_fn(|word| key[word] ^ flips[word])
 }
 
 impl<const WORDS: usize> Steps<WORDS> {
     pub fn new(selectors: &[Vec<Mask>], codec: &Codec, max_bytes: usize) -> Self {
         Self {
-            parts: selectors.iter().map(|fields| PartCache::new(fields, codec)).collect(),
+            parts: selectors
+                .iter()
+                .map(|fields| PartCache::new(fields, codec, max_bytes / 4 / selectors.len()))
+                .collect(),
             has_alone: false,
             block: 1,
             max_bytes,
             flips: Flips::new(),
             answers: vec![[0; BLOCK_STATES]; selectors.len()],
-            fertile: vec![(0, 0); BLOCK_STATES * selectors.len()],
+            parents: [[0; WORDS]; _],
+            ends: [0; _],
+            picks: Vec::new(),
         }
     }
 
@@ -93,17 +93,18 @@ impl<const WORDS: usize> Steps<WORDS> {
     /// Fills in the answers for a first part of `keys`, and returns how long that is.
     fn look_up(&mut self, mut keys: &[[u64; WORDS]], codec: &Codec, filler: &mut Filler<'_>) -> usize {
         for (index, (part, answers)) in self.parts.iter_mut().zip(&mut self.answers).enumerate() {
-            let mut known = part.recall(keys, answers);
-            while let Some(key) = keys.get(known) {
-                if let Some((fill, share)) = filler.step(key, index, codec)
-                    && let Some(answer) = self.flips.add(key, fill, share)
+            let mut open = part.recall_indexed(keys, answers);
+            while let Some(state) = part.recall(keys, answers, &mut open) {
+                if let Some((fill, share)) = filler.step(&keys[state], index, codec)
+                    && let Some(answer) = self.flips.add(&keys[state], fill, share)
                 {
-                    part.remember(key, &fill.footprint, answer);
+                    part.remember(&keys[state], &fill.footprint, answer);
                     self.has_alone |= share.is_alone;
+                    answers[state] = answer.get();
                 } else {
-                    keys = &keys[..known];
+                    keys = &keys[..state];
+                    break;
                 }
-                known += part.recall(&keys[known..], &mut answers[known..]);
             }
         }
         keys.len()
@@ -124,83 +125,77 @@ impl<const WORDS: usize> Steps<WORDS> {
             }
         }
     }
-
-    /// Adds the ends of the states to `chunk` as far as they are suffices for, and returns how many answers are fertile.
-    fn tally(&mut self, states: usize, chunk: &mut Chunk) -> usize {
-        let (answers, fertile) = (&self.answers[..], &mut self.fertile[..]);
-        let (mut count, mut end) = (0, chunk.labels.len() as u32);
-        for state in 0..states.min(BLOCK_STATES) {
-            let (before, mut flags) = (count, 0);
-            for answer in answers.iter().map(|answers| answers[state]) {
-                fertile[count] = (answer, state as u32);
-                count += usize::from(answer & COUNT_MASK != 0);
-                end += answer & COUNT_MASK;
-                flags |= answer;
-            }
-            if flags & SUFFICES == 0 {
-                return before;
-            }
-            chunk.ends.push(end);
-        }
-        count
-    }
 }
 
 impl<const WORDS: usize> Recall for Steps<WORDS> {
-    fn expand(&mut self, keys: &[u64], codec: &Codec, filler: &mut Filler<'_>, chunk: &mut Chunk) -> usize {
-        if self.flips.is_full(self.max_bytes.min(FIRST_BYTES + chunk.next as usize)) {
+    fn expand(&mut self, keys: &[u64], expanded: u64, codec: &Codec, filler: &mut Filler<'_>) -> Block<'_> {
+        if self.flips.is_full(self.max_bytes.min(FIRST_BYTES + expanded as usize)) {
             self.parts.iter_mut().for_each(PartCache::forget);
             self.flips = Flips::new();
         }
-        let (keys, first) = (keys[..keys.len().min(self.block * WORDS)].as_chunks::<WORDS>().0, chunk.ends.len());
+        let keys = keys[..keys.len().min(self.block * WORDS)].as_chunks::<WORDS>().0;
         let known = self.look_up(keys, codec, filler);
         if self.has_alone {
             self.keep_alone();
         }
-        let count = self.tally(known, chunk);
-        let (start, end) = (chunk.labels.len(), chunk.start(chunk.ends.len()));
-        chunk.keys.resize((end + RUN) * WORDS, 0);
-        chunk.labels.resize(end + RUN, LabelId::TAU);
-        let (rows, labels) = (&mut chunk.keys.as_chunks_mut().0[start..], &mut chunk.labels[start..]);
-        move_bits(Flip { keys, fertile: &self.fertile[..count], flips: &self.flips, rows, labels });
-        chunk.keys.truncate(end * WORDS);
-        chunk.labels.truncate(end);
-        let expanded = chunk.ends.len() - first;
-        self.block = BLOCK_STATES.min(if expanded < keys.len() { 2 * expanded + 4 } else { 2 * self.block });
-        expanded
+        let Self { answers, ends, picks, parents, flips, .. } = self;
+        let states = move_bits(PickFlips { answers, known, ends, picks });
+        parents[..states].copy_from_slice(&keys[..states]);
+        self.block = BLOCK_STATES.min(if states < keys.len() { 2 * states + 4 } else { 2 * self.block });
+        let (parents, Flips { bits, labels, .. }) = (parents.as_flattened(), flips);
+        let mut block = Block { parents, ends, picks, flips: bits.as_flattened(), labels };
+        block.truncate(states);
+        block
     }
 }
 
-/// Writes out the successors. It moves no bits, but gains from the wide registers of a [`BitJob`].
-struct Flip<'a, const WORDS: usize> {
-    keys: &'a [[u64; WORDS]],
-    fertile: &'a [(u32, u32)],
-    flips: &'a Flips<WORDS>,
-    rows: &'a mut [[u64; WORDS]],
-    labels: &'a mut [LabelId],
+/// Lists the successors of the first states, as far as their answers suffice, and returns how many states that is.
+/// It moves no bits, but gains from the wide registers of a [`BitJob`].
+struct PickFlips<'a> {
+    answers: &'a [[u32; BLOCK_STATES]],
+    known: usize,
+    ends: &'a mut [u32; BLOCK_STATES],
+    picks: &'a mut Vec<Pick>,
 }
 
-impl<const WORDS: usize> BitJob for Flip<'_, WORDS> {
-    type Output = ();
+impl BitJob for PickFlips<'_> {
+    type Output = usize;
 
     #[inline(always)]
-    fn run(self, _: impl BitMover) {
-        let Self { keys, fertile, flips, rows, labels } = self;
-        let (bits, known_labels, labels) =
-            (&flips.bits[..], &flips.labels[..flips.bits.len()], &mut labels[..rows.len()]);
-        let mut end = 0;
-        for &(answer, state) in fertile {
-            let (key, mut from, mut to) = (keys[state as usize], (answer >> START_SHIFT) as usize, end);
-            end += (answer & COUNT_MASK) as usize;
-            loop {
-                let run: [_; RUN] = bits[from..from + RUN].try_into().expect("the range is so long");
-                rows[to..to + RUN].copy_from_slice(&run.map(|bits| flipped(&key, &bits)));
-                labels[to..to + RUN].copy_from_slice(&known_labels[from..from + RUN]);
-                (from, to) = (from + RUN, to + RUN);
-                if to >= end {
-                    break;
-                }
+    fn run(self, _: impl BitMover) -> usize {
+        let Self { answers, known, ends, picks } = self;
+        let (mut flags, mut counts) = ([0; BLOCK_STATES], [0; BLOCK_STATES]);
+        for answers in answers {
+            for ((flags, count), answer) in flags.iter_mut().zip(&mut counts).zip(&answers[..known]) {
+                (*flags, *count) = (*flags | answer, *count + (answer & COUNT_MASK));
             }
         }
+        let states = flags[..known].iter().position(|flags| flags & SUFFICES == 0).unwrap_or(known);
+        let room = counts.iter().sum::<u32>() as usize + RUN;
+        if picks.len() < room {
+            picks.resize(room, 0);
+        }
+        let (picks, mut end) = (&mut picks[..], 0);
+        for (state, state_end) in ends[..states].iter_mut().enumerate() {
+            let offsets = add_to_each(state as u32, std::array::from_fn(|flip| (flip as u32) << FLIP_SHIFT));
+            for answer in answers.iter().map(|answers| answers[state % BLOCK_STATES]) {
+                let (start, count) = (end as usize, answer & COUNT_MASK);
+                picks[start..start + RUN].copy_from_slice(&add_to_each(answer & START_MASK, offsets));
+                if count > RUN as u32 {
+                    count_on(&mut picks[start..][..count as usize]);
+                }
+                end += count;
+            }
+            *state_end = end;
+        }
+        states
     }
+}
+
+/// Makes each pick after the first that of the next flip.
+#[cold]
+#[inline(always)]
+fn count_on(picks: &mut [Pick]) {
+    let first = picks[0];
+    (0..).zip(picks).for_each(|(flip, pick)| *pick = first + (flip << FLIP_SHIFT));
 }

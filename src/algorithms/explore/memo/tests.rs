@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::algorithms::explore::Lazy;
+use crate::algorithms::explore::chunk::Chunk;
 use crate::core::lts::{Relabelled, Relabelling, State, System};
 use crate::engines::compositional::tests::networks;
 use crate::models::promela::generated::{self, Constructs, compile};
@@ -43,7 +44,8 @@ pub fn compare(system: &dyn System, tally: &mut Tally) {
     let mut next = 0;
     while next < states.len() {
         let mut chunk = Chunk::default();
-        let recalled = steps.expand(&keys[next * codec.key_words()..], &codec, &mut memo.filler, &mut chunk);
+        chunk.extend(steps.expand(&keys[next * codec.key_words()..], 0, &codec, &mut memo.filler));
+        let recalled = chunk.ends.len();
         batch.clear();
         for (state, &end) in states[next..].iter().zip(&chunk.ends) {
             stepper.successors(state, &mut batch).expect("a state that halts is not covered");
@@ -154,7 +156,9 @@ fn wide_keys_are_forgotten_within_the_bound_on_memory() {
     let numbers = (0..140_000).chain(0..100);
     let keys: Vec<_> = numbers.clone().flat_map(|number| [number, 0, 0, 0]).collect();
     while 4 * chunk.ends.len() < keys.len() {
-        assert!(steps.expand(&keys[4 * chunk.ends.len()..], &codec, &mut memo.filler, &mut chunk) > 0);
+        let block = steps.expand(&keys[4 * chunk.ends.len()..], 0, &codec, &mut memo.filler);
+        assert!(!block.ends.is_empty());
+        chunk.extend(block);
         assert!(steps.table_bytes() <= (4 << 20));
     }
     assert_eq!(memo.filler.fills, 140_100);

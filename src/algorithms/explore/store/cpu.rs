@@ -32,6 +32,34 @@ pub fn matching_bytes(bytes: [u8; 16], wanted: u8) -> u32 {
     bytes.iter().rev().fold(0, |bits, &byte| bits << 1 | u32::from(byte == wanted))
 }
 
+/// The sum in each place. Left to itself, the compiler may add them one by one.
+#[inline(always)]
+pub fn add_to_each(addend: u32, numbers: [u32; 4]) -> [u32; 4] {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE2 is part of x86-64.
+    unsafe {
+        bytemuck::cast(arch::_mm_add_epi32(bytemuck::cast(numbers), arch::_mm_set1_epi32(addend as i32)))
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    numbers.map(|number| number.wrapping_add(addend))
+}
+
+/// Appends the items that are marked `true`, without a branch for each.
+///
+/// Where an item is stored is known only late. A load that often reads what was just stored waits for all such
+/// stores before it, so `items` should only read: compute them in a loop of their own.
+#[inline(always)]
+pub fn extend_where<T: Copy, const N: usize>(list: &mut Vec<T>, items: impl ExactSizeIterator<Item = ([T; N], bool)>) {
+    list.reserve(items.len() * N);
+    let (before, room, mut count) = (list.len(), list.spare_capacity_mut().as_chunks_mut::<N>().0, 0);
+    for (item, is_kept) in items {
+        room[count] = item.map(std::mem::MaybeUninit::new);
+        count += usize::from(is_kept);
+    }
+    // SAFETY: `count` passed each place only after that was written, and the places lie within the capacity.
+    unsafe { list.set_len(before + count * N) };
+}
+
 /// Moving bits between their places in a word and the word's low end.
 pub trait BitMover: Copy {
     /// The bits of `word` under `mask`, packed at the low end.
@@ -49,12 +77,16 @@ pub trait BitJob {
 /// Runs `job` with the fastest mover that this processor has.
 pub fn move_bits<J: BitJob>(job: J) -> J::Output {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("avx2") {
-        #[target_feature(enable = "bmi2,avx2")]
+    if is_x86_feature_detected!("bmi1")
+        && is_x86_feature_detected!("bmi2")
+        && is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("popcnt")
+    {
+        #[target_feature(enable = "bmi1,bmi2,avx2,popcnt")]
         fn with_bmi2<J: BitJob>(job: J) -> J::Output {
             job.run(Bmi2)
         }
-        // SAFETY: the processor has both.
+        // SAFETY: the processor has them all.
         return unsafe { with_bmi2(job) };
     }
     job.run(ByRuns)

@@ -21,8 +21,9 @@ fn digest_of_rest(key: &[u64]) -> u32 {
         (product >> 64) as u64 ^ product as u64
     };
     let upper = key[1..].iter().rev().fold(0, |digest, &word| scramble(digest ^ word));
-    let digest = scramble(upper ^ key[0] >> 32);
-    (digest >> 32) as u32 ^ digest as u32
+    // Keys of one word need only 32-bit products, of which a processor makes many at once.
+    let digest = ((key[0] >> 32) as u32 ^ (upper >> 32) as u32).wrapping_mul(0x2c1b_3c6d);
+    digest ^ digest >> 15 ^ upper as u32
 }
 
 #[inline(always)]

@@ -6,17 +6,20 @@ mod fold;
 mod hash;
 mod interner;
 mod pages;
+mod shape;
 mod table;
 
 pub use codec::Codec;
-pub use cpu::{BitJob, BitMover, move_bits, prefetch};
+pub use cpu::{BitJob, BitMover, add_to_each, extend_where, move_bits, prefetch};
 pub use hash::{hash, owner};
 pub use interner::Interner;
+pub use shape::MAX_KEY_WORDS;
+pub(crate) use table::for_key_words;
 pub use table::{Findings, Probe};
 
 use crate::{Limits, Stop};
 use fold::{FOLDED_WORDS, Fold};
-use table::{KeySink, MAX_KEY_WORDS, Table};
+use table::{KeySink, Table};
 
 /// The keys that one thread stores. Wide ones are folded first.
 pub struct Shard {

@@ -91,9 +91,27 @@ impl Pages {
         self.slabs.truncate(count.div_ceil(SLAB_PAGES));
     }
 
+    /// The number of pages must be a power of two.
+    #[inline(always)]
+    pub fn by_low_bits(&mut self) -> ByLowBits<'_> {
+        assert!(self.pages.len().is_power_of_two());
+        ByLowBits(&mut self.pages)
+    }
+
     #[inline(always)]
     pub fn page(&mut self, index: usize) -> &mut Page {
         // SAFETY: the slab of the page is still there, and nothing else refers to it while `self` is borrowed.
         unsafe { self.pages[index].as_mut() }
+    }
+}
+
+/// The pages, each chosen by the low bits of a hash.
+pub struct ByLowBits<'a>(&'a mut [NonNull<Page>]);
+
+impl ByLowBits<'_> {
+    #[inline(always)]
+    pub fn page(&mut self, hash: u32) -> &mut Page {
+        // SAFETY: as in `Pages::page`. The pages stay borrowed while `self` lives.
+        unsafe { self.0[hash as usize & (self.0.len() - 1)].as_mut() }
     }
 }

@@ -11,6 +11,7 @@
 use std::ops::Range;
 
 use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
 
 use super::cases::Removal;
 use super::{Divergence, Machine};
@@ -23,7 +24,7 @@ use crate::models::promela::ir::*;
 struct RendezvousInputs<'a> {
     /// On any, as far as is known.
     any: bool,
-    fixed: Vec<i32>,
+    fixed: FxHashSet<i32>,
     variable: IndexSet<&'a Expr>,
 }
 
@@ -37,7 +38,7 @@ impl<'a> RendezvousInputs<'a> {
             inputs.any = program.proctypes[id].provided.is_some();
             for channel in channels {
                 match program.constant_channel(channel) {
-                    Some((id, _)) => inputs.fixed.push(id),
+                    Some((id, _)) => _ = inputs.fixed.insert(id),
                     None => _ = inputs.variable.insert(channel),
                 }
             }
@@ -51,7 +52,9 @@ pub struct Footprint<'a> {
     pub(super) touched: Vec<u64>,
     /// By proctype.
     inputs: Vec<RendezvousInputs<'a>>,
-    /// Each channel that a process would listen on at any of its locations, with its pid.
+    /// By pid, the proctype of each process when the listeners were last listed.
+    listening_types: Vec<ProctypeId>,
+    /// Each channel in a variable that a process would listen on at any of its locations, with its pid.
     listeners: Vec<(i32, usize)>,
     /// Present if single messages are touched: the removals from buffers since the footprint was last taken.
     pub(super) removals: Option<Vec<Removal<'a>>>,
@@ -62,7 +65,8 @@ pub struct Footprint<'a> {
 impl<'a> Footprint<'a> {
     pub(super) fn new(program: &'a Program, layout: &Layout) -> Self {
         let inputs = (0..program.proctypes.len()).map(|id| RendezvousInputs::of(program, id)).collect();
-        Self { touched: vec![0; layout.width()], inputs, listeners: Vec::new(), removals: None, proctypes: Vec::new() }
+        let (listening_types, listeners, removals, proctypes) = Default::default();
+        Self { touched: vec![0; layout.width()], inputs, listening_types, listeners, removals, proctypes }
     }
 
     fn touch(&mut self, bytes: Range<usize>) {
@@ -85,10 +89,13 @@ impl Machine<'_> {
         let touched = std::cell::RefCell::new(bytemuck::cast_slice_mut::<_, u8>(&mut footprint.touched));
         let touch = |bytes: Range<usize>| touched.borrow_mut()[bytes].fill(u8::MAX);
         footprint.listeners.clear();
+        footprint.listening_types.clear();
         for (pid, location) in layout.processes(state) {
-            let RendezvousInputs { any, fixed, variable } = &footprint.inputs[self.program.location(location).proctype];
+            let proctype = self.program.location(location).proctype;
+            footprint.listening_types.push(proctype);
+            let RendezvousInputs { any, variable, .. } = &footprint.inputs[proctype];
             let ids = variable.iter().map(|channel| layout.peek_noting(state, pid, channel, &touch));
-            for id in ids.chain(fixed.iter().copied().map(Some)).chain(any.then_some(None)) {
+            for id in ids.chain(any.then_some(None)) {
                 match id {
                     Some(id) => footprint.listeners.push((id, pid)),
                     None => touch(layout.location_bytes(pid)),
@@ -103,7 +110,9 @@ impl Machine<'_> {
     #[cold]
     pub(super) fn touch_listeners(&mut self, channel: i32) {
         let Some(footprint) = &mut self.footprint else { return };
-        for &(_, pid) in footprint.listeners.iter().filter(|&&(id, _)| id == channel) {
+        let Footprint { inputs, listening_types, listeners, .. } = footprint;
+        let fixed = (0..listening_types.len()).filter(|&pid| inputs[listening_types[pid]].fixed.contains(&channel));
+        for pid in fixed.chain(listeners.iter().filter(|&&(id, _)| id == channel).map(|&(_, pid)| pid)) {
             bytemuck::cast_slice_mut(&mut footprint.touched)[self.layout.location_bytes(pid)].fill(u8::MAX);
         }
     }
