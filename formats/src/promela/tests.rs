@@ -305,6 +305,9 @@ fn a_define_is_unused_if_no_source_has_its_name() {
     let unused = Vec::from_iter(tree.unused_defines.iter().map(|it| (&*it.name, it.nearest.as_deref().unwrap())));
     assert_eq!(unused[..3], [("ASYMETRIC", "ASYMMETRIC"), ("size", "SIZE"), ("K", "N")]);
     assert!(matches!(unused[3..], [("NOTE", _)]));
+    let tree =
+        super::parse("m.pml", b"bit ready", Path::new(""), &[("bits".to_owned(), "1".to_owned())], None).unwrap();
+    assert_eq!(tree.unused_defines[0].nearest.as_deref(), Some("ready"), "a keyword is no name");
 }
 
 #[test]

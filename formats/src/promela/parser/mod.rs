@@ -24,10 +24,10 @@ use declaration::{at_declaration, at_mtype_names, declaration_list, declarations
 pub use expression::binary_operator;
 use expression::{expression, index, ltl, node, priority};
 use formula::Variable;
-pub use input::is_name;
 use input::{
     BRACES, Error, Failure, Input, Meaning, Mode, Parsed, Shared, eat, enclosed, name, optional_name, parenthesized,
 };
+pub use input::{is_keyword, is_name};
 use statement::body;
 
 /// The tokens of what is read after a model, as one more `ltl` block.

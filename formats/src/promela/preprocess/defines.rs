@@ -3,7 +3,7 @@
 use super::Preprocessor;
 use crate::promela::ast::UnusedDefine;
 use crate::promela::lexer::{Gap, Kind, Token};
-use crate::promela::parser::is_name;
+use crate::promela::parser::{is_keyword, is_name};
 
 /// Longer names are compared by their first characters, since a comparison takes quadratic time.
 const COMPARED_CHARS: usize = 64;
@@ -30,7 +30,12 @@ impl<'a> Preprocessor<'a> {
             };
             UnusedDefine {
                 name: given.clone(),
-                nearest: words.iter().map(rank).min().map(|(.., word)| word.to_owned()),
+                nearest: words
+                    .iter()
+                    .filter(|(word, _)| !is_keyword(word))
+                    .map(rank)
+                    .min()
+                    .map(|(.., word)| word.to_owned()),
             }
         };
         self.given.iter().filter(|(_, name)| !words.contains_key(name)).map(unused).collect()
