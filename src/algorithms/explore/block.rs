@@ -5,7 +5,7 @@ use crate::core::lts::LabelId;
 /// The most states in a [`Block`].
 pub const BLOCK_STATES: usize = 128;
 
-/// One successor in a [`Block`]: the index of its state in the low byte, and that of its flip from [`FLIP_SHIFT`] up.
+/// One successor in a [`Block`]: the index of its state in the low bits, and that of its flip from [`FLIP_SHIFT`] up.
 pub type Pick = u32;
 pub const FLIP_SHIFT: u32 = 8;
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::block::{Block, flip_of};
-use super::store::{BitJob, BitMover, Probe, extend_where, for_key_words, hash, move_bits, owner};
+use super::store::{BitMover, HotLoop, Probe, extend_where, for_key_words, hash, owner, run_fastest};
 use crate::core::lts::{Halt, LabelId};
 
 /// So many keys are hashed at a time.
@@ -112,7 +112,7 @@ impl Chunk {
         extend_where(&mut self.keys, block.picks.iter().map(|&pick| (key_of(pick), true)));
     }
 
-    /// Takes in the states that were stepped for a chunk that is sifted. They are few, so all their keys pass.
+    /// Takes in the states that were stepped for a chunk that is sifted. They are mostly few, so all their keys pass.
     pub(super) fn keep_only_keys(&mut self, key_words: usize) {
         let first = self.keys.len() / key_words - self.labels.len();
         for state in 0..self.ends.len() {
@@ -131,18 +131,18 @@ impl Chunk {
     pub(super) fn add_probes<const WORDS: usize>(&mut self, first: usize) {
         let keys = &self.keys.as_chunks::<WORDS>().0[first..];
         for (first, keys) in (first as u32..).step_by(BATCH).zip(keys.chunks(BATCH)) {
-            distribute(&move_bits(Hash { keys, first })[..keys.len()], &mut self.probes);
+            distribute(&run_fastest(Hash { keys, first })[..keys.len()], &mut self.probes);
         }
     }
 }
 
-/// Makes probes of a batch of keys. It moves no bits, but gains from the wide registers of a [`BitJob`].
+/// Makes probes of a batch of keys.
 struct Hash<'a, const WORDS: usize> {
     keys: &'a [[u64; WORDS]],
     first: u32,
 }
 
-impl<const WORDS: usize> BitJob for Hash<'_, WORDS> {
+impl<const WORDS: usize> HotLoop for Hash<'_, WORDS> {
     type Output = [Probe; BATCH];
 
     #[inline(always)]

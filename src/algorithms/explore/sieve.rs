@@ -6,7 +6,7 @@
 
 use super::block::{Block, flip_of, state_of};
 use super::chunk::{Chunk, quick_hash, repeats};
-use super::store::{BitJob, BitMover, Codec, extend_where, for_key_words, move_bits};
+use super::store::{BitMover, Codec, HotLoop, extend_where, for_key_words, run_fastest};
 
 /// The table of recent keys takes at most so many words, a part of the second cache.
 const RECENT_WORDS: usize = 1 << 14;
@@ -17,9 +17,9 @@ const UNSEEN: u8 = 1;
 const SUSPECT: u8 = 2;
 
 pub struct Sieve {
-    /// By hash, the latest key with that hash. The key of the initial state is all zeros.
+    /// By hash, the latest key with that hash. An empty place holds zeros, which are the key of the initial state.
     recent: Box<[u64; RECENT_WORDS]>,
-    /// They are keys of this edition of the codec, and successors of states below this number.
+    /// The recent keys are of this edition of the codec, and successors of states below this number.
     edition: u64,
     until: u64,
     /// By hash, the low bits of the number of the latest state that had a successor with that hash.
@@ -37,6 +37,7 @@ impl Sieve {
 
     /// Takes in `block` as the next states of `chunk`: counts their distinct steps, and adds the keys that pass.
     pub fn sift(&mut self, block: Block<'_>, codec: &Codec, chunk: &mut Chunk) {
+        // A thread may go back in the queue, and the keys of later states must not hide those of earlier ones.
         if self.edition != codec.edition() || chunk.next < self.until {
             self.recent.fill(0);
         }
@@ -59,14 +60,14 @@ impl Sieve {
     }
 
     fn sift_keys<const WORDS: usize>(&mut self, block: Block<'_>, chunk: &mut Chunk) {
-        move_bits(Note::<WORDS> { sieve: self, block, first: chunk.next as u32 });
+        run_fastest(Note::<WORDS> { sieve: self, block, first: chunk.next as u32 });
         let (first, keys) = (chunk.keys.len() / WORDS, &self.keys.as_chunks::<WORDS>().0[..block.picks.len()]);
         extend_where(&mut chunk.keys, keys.iter().zip(&self.notes).map(|(&key, note)| (key, note & UNSEEN != 0)));
         chunk.add_probes::<WORDS>(first);
     }
 }
 
-/// Fills in the scratch space of the sieve. It moves no bits, but gains from the registers of a [`BitJob`].
+/// Fills in the scratch space of the sieve.
 struct Note<'a, const WORDS: usize> {
     sieve: &'a mut Sieve,
     block: Block<'a>,
@@ -74,7 +75,7 @@ struct Note<'a, const WORDS: usize> {
     first: u32,
 }
 
-impl<const WORDS: usize> BitJob for Note<'_, WORDS> {
+impl<const WORDS: usize> HotLoop for Note<'_, WORDS> {
     type Output = ();
 
     #[inline(always)]
@@ -91,5 +92,29 @@ impl<const WORDS: usize> BitJob for Note<'_, WORDS> {
             let is_suspect = std::mem::replace(&mut stamps[place % STAMPS], stamp) == stamp;
             (keys[at], notes[at]) = (key, u8::from(is_unseen) * UNSEEN + u8::from(is_suspect) * SUSPECT);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::block::{BLOCK_STATES, FLIP_SHIFT};
+    use super::*;
+    use crate::core::lts::LabelId;
+
+    #[test]
+    fn a_key_is_dropped_only_after_an_earlier_state_gave_it() {
+        let (mut codec, mut sieve) = (Codec::new([0].into()), Sieve::new());
+        codec.learn(&[0xff]);
+        let (parents, picks, labels) = (&[0; BLOCK_STATES], &[0, 1 << FLIP_SHIFT, 0], &[LabelId::TAU; 2]);
+        let mut sift = |state: u64, flips: [u64; 2]| {
+            let mut chunk = Chunk::default();
+            chunk.assign(state..state + 1, 1);
+            sieve.sift(Block { parents, ends: &[3], picks, flips: &flips, labels }, &codec, &mut chunk);
+            assert_eq!((chunk.successors, chunk.transitions), (3, 2));
+            chunk.keys
+        };
+        assert_eq!(sift(10, [5, 6]), [5, 6]);
+        assert_eq!(sift(20, [6, 7]), [7]);
+        assert_eq!(sift(15, [7, 0]), [7]);
     }
 }

@@ -25,7 +25,7 @@ const MIN_MEMO_STATES: u64 = if cfg!(test) { 16 } else { 1 << 14 };
 pub enum Keeps {
     /// Every successor, with its label.
     Edges,
-    /// Only the first occurrence of each key. The search must store all the successors of each state, in their order.
+    /// At least the first occurrence of each key. The search must expand its queue in order, and store every key.
     States,
 }
 

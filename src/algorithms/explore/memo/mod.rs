@@ -63,7 +63,7 @@ impl<'a> Memo<'a> {
     }
 
     /// The successors of a first part of the states `keys`, before which the search has `expanded` so many.
-    /// If that is no state, the first one needs the stepper. If `None`, the memo sleeps.
+    /// If the block is empty, the first one needs the stepper. If `None`, the memo sleeps.
     pub fn expand(&mut self, keys: &[u64], expanded: u64, codec: &Codec) -> Option<Block<'_>> {
         if self.credit < 0 {
             return None;

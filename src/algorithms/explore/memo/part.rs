@@ -8,7 +8,7 @@
 use std::num::NonZeroU32;
 
 use crate::algorithms::explore::block::BLOCK_STATES;
-use crate::algorithms::explore::store::{BitJob, BitMover, Codec, move_bits};
+use crate::algorithms::explore::store::{BitMover, Codec, HotLoop, run_fastest};
 use crate::core::lts::Mask;
 
 const MAX_SELECTOR_BITS: u32 = 11;
@@ -49,7 +49,7 @@ pub struct PartCache<const WORDS: usize> {
     /// By case.
     masks: Vec<[u64; WORDS]>,
     indexes: Vec<Index<WORDS>>,
-    /// The answers of the indexed cases, or 0 where there is none, as in the first place.
+    /// The answers of the indexed cases, or 0 where there is none. Hashed cases point to the first, which stays 0.
     indexed: Vec<u32>,
     max_indexed: usize,
     /// Open-addressed, and a power of two long.
@@ -61,13 +61,16 @@ impl<const WORDS: usize> PartCache<WORDS> {
     /// What an answer takes just after the table has doubled.
     pub const MAX_ANSWER_BYTES: usize = 2 * ENTRIES_PER_USED * size_of::<Entry<WORDS>>();
 
-    /// Selects by as many of `fields` as there is room for.
+    /// Selects by as many of `fields` as there is room for. The cases take at most `index_bytes`, and so do the indexed
+    /// answers.
     pub fn new(fields: &[Mask], codec: &Codec, index_bytes: usize) -> Self {
         let (mut selector, mut packed) = ([0; WORDS], Vec::new());
+        let cases = index_bytes / size_of::<([u64; WORDS], Index<WORDS>)>();
+        let max_bits = cases.max(1).ilog2().min(MAX_SELECTOR_BITS);
         for field in fields {
             codec.pack_mask(field, &mut packed);
             let wider = std::array::from_fn(|word| selector[word] | packed[word]);
-            if bits(&wider) <= MAX_SELECTOR_BITS {
+            if bits(&wider) <= max_bits {
                 selector = wider;
             }
         }
@@ -84,16 +87,16 @@ impl<const WORDS: usize> PartCache<WORDS> {
 
     /// Sets the answers of `keys` that an index has, and returns the others.
     pub fn recall_indexed(&self, keys: &[[u64; WORDS]], answers: &mut [u32; BLOCK_STATES]) -> StateSet {
-        move_bits(RecallIndexed { part: self, keys, answers })
+        run_fastest(RecallIndexed { part: self, keys, answers })
     }
 
     /// Looks up the keys that are `open`, and takes them out, up to the first that is not known. Returns that one.
     pub fn recall(&self, keys: &[[u64; WORDS]], answers: &mut [u32], open: &mut StateSet) -> Option<usize> {
-        move_bits(Recall { part: self, keys, answers, open })
+        run_fastest(RecallHashed { part: self, keys, answers, open })
     }
 
     pub fn remember(&mut self, key: &[u64; WORDS], footprint: &[u64], answer: Answer) {
-        let case = move_bits(Extract(&self.selector, key));
+        let case = run_fastest(Extract(&self.selector, key));
         let (mask, index) = (&mut self.masks[case], &mut self.indexes[case]);
         mask.iter_mut().zip(footprint).for_each(|(mask, footprint)| *mask |= footprint);
         let beside = under(mask, &self.selector.map(|word| !word));
@@ -106,7 +109,7 @@ impl<const WORDS: usize> PartCache<WORDS> {
             }
         }
         if index.start != 0 {
-            self.indexed[index.start + move_bits(Extract(&beside, key))] = answer.get();
+            self.indexed[index.start + run_fastest(Extract(&beside, key))] = answer.get();
             return;
         }
         let seen = under(key, mask);
@@ -133,7 +136,7 @@ impl<const WORDS: usize> PartCache<WORDS> {
     pub fn forget(&mut self) {
         (self.entries, self.used) = (vec![Entry::FREE; FIRST_ENTRIES], 0);
         self.indexes.fill(Index::NONE);
-        self.indexed.truncate(1);
+        self.indexed = vec![0];
     }
 }
 
@@ -166,7 +169,7 @@ fn place<const WORDS: usize>(entries: &[Entry<WORDS>], seen: &[u64; WORDS]) -> u
 /// The bits of a key under a mask, as a number.
 struct Extract<'a, const WORDS: usize>(&'a [u64; WORDS], &'a [u64; WORDS]);
 
-impl<const WORDS: usize> BitJob for Extract<'_, WORDS> {
+impl<const WORDS: usize> HotLoop for Extract<'_, WORDS> {
     type Output = usize;
 
     #[inline(always)]
@@ -176,14 +179,14 @@ impl<const WORDS: usize> BitJob for Extract<'_, WORDS> {
     }
 }
 
-struct Recall<'a, const WORDS: usize> {
+struct RecallHashed<'a, const WORDS: usize> {
     part: &'a PartCache<WORDS>,
     keys: &'a [[u64; WORDS]],
     answers: &'a mut [u32],
     open: &'a mut StateSet,
 }
 
-impl<const WORDS: usize> BitJob for Recall<'_, WORDS> {
+impl<const WORDS: usize> HotLoop for RecallHashed<'_, WORDS> {
     type Output = Option<usize>;
 
     #[inline(always)]
@@ -228,7 +231,7 @@ struct RecallIndexed<'a, const WORDS: usize> {
     answers: &'a mut [u32; BLOCK_STATES],
 }
 
-impl<const WORDS: usize> BitJob for RecallIndexed<'_, WORDS> {
+impl<const WORDS: usize> HotLoop for RecallIndexed<'_, WORDS> {
     type Output = StateSet;
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use super::part::{Answer, PartCache};
 use super::{Fill, Filler};
 use crate::algorithms::explore::block::{BLOCK_STATES, Block, FLIP_SHIFT, Pick, flipped};
-use crate::algorithms::explore::store::{BitJob, BitMover, Codec, add_to_each, move_bits};
+use crate::algorithms::explore::store::{BitMover, Codec, HotLoop, add_to_each, run_fastest};
 use crate::core::lts::{Contribution, LabelId, Mask};
 
 /// So many picks are written at once, whether or not there are as many, which saves a branch.
@@ -76,7 +76,8 @@ impl<const WORDS: usize> Steps<WORDS> {
                 .collect(),
             has_alone: false,
             block: 1,
-            max_bytes,
+            // The indexes may take the other half.
+            max_bytes: max_bytes / 2,
             flips: Flips::new(),
             answers: vec![[0; BLOCK_STATES]; selectors.len()],
             parents: [[0; WORDS]; _],
@@ -139,7 +140,7 @@ impl<const WORDS: usize> Recall for Steps<WORDS> {
             self.keep_alone();
         }
         let Self { answers, ends, picks, parents, flips, .. } = self;
-        let states = move_bits(PickFlips { answers, known, ends, picks });
+        let states = run_fastest(PickFlips { answers, known, ends, picks });
         parents[..states].copy_from_slice(&keys[..states]);
         self.block = BLOCK_STATES.min(if states < keys.len() { 2 * states + 4 } else { 2 * self.block });
         let (parents, Flips { bits, labels, .. }) = (parents.as_flattened(), flips);
@@ -150,7 +151,6 @@ impl<const WORDS: usize> Recall for Steps<WORDS> {
 }
 
 /// Lists the successors of the first states, as far as their answers suffice, and returns how many states that is.
-/// It moves no bits, but gains from the wide registers of a [`BitJob`].
 struct PickFlips<'a> {
     answers: &'a [[u32; BLOCK_STATES]],
     known: usize,
@@ -158,7 +158,7 @@ struct PickFlips<'a> {
     picks: &'a mut Vec<Pick>,
 }
 
-impl BitJob for PickFlips<'_> {
+impl HotLoop for PickFlips<'_> {
     type Output = usize;
 
     #[inline(always)]

@@ -5,7 +5,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::cpu::{BitJob, BitMover, ByRuns, move_bits};
+use super::cpu::{BitMover, ByRuns, HotLoop, run_fastest};
 use crate::core::lts::State;
 
 const TILE_WORDS: usize = 128;
@@ -108,7 +108,7 @@ impl Codec {
     pub fn pack(&self, states: &[u64], keys: &mut Vec<u64>, changed: &mut [u64]) -> bool {
         let start = keys.len();
         keys.resize(start + states.len() / self.state_words() * self.key_words(), 0);
-        let fits = move_bits(Pack { codec: self, states, keys: &mut keys[start..] });
+        let fits = run_fastest(Pack { codec: self, states, keys: &mut keys[start..] });
         if !fits {
             keys.truncate(start);
             for state in states.chunks_exact(self.state_words()) {
@@ -125,7 +125,7 @@ impl Codec {
     pub fn pack_mask(&self, mask: &[u64], packed: &mut Vec<u64>) {
         packed.clear();
         packed.resize(self.key_words(), 0);
-        move_bits(PackMask { codec: self, mask, packed });
+        run_fastest(PackMask { codec: self, mask, packed });
     }
 
     /// Replaces `states` with those that `keys` stand for.
@@ -134,7 +134,7 @@ impl Codec {
         states
             .chunks_mut(self.tiled_initial.len())
             .for_each(|tile| tile.copy_from_slice(&self.tiled_initial[..tile.len()]));
-        move_bits(Unpack { codec: self, keys, states });
+        run_fastest(Unpack { codec: self, keys, states });
     }
 
     /// Rewrites keys of the codec `old`, whose bits this one has too.
@@ -180,7 +180,7 @@ impl Pack<'_> {
     }
 }
 
-impl BitJob for Pack<'_> {
+impl HotLoop for Pack<'_> {
     /// Whether the states differ from the initial one only in known bits.
     type Output = bool;
 
@@ -205,7 +205,7 @@ struct PackMask<'a> {
     packed: &'a mut [u64],
 }
 
-impl BitJob for PackMask<'_> {
+impl HotLoop for PackMask<'_> {
     type Output = ();
 
     #[inline(always)]
@@ -222,7 +222,7 @@ struct Unpack<'a> {
     states: &'a mut [u64],
 }
 
-impl BitJob for Unpack<'_> {
+impl HotLoop for Unpack<'_> {
     type Output = ();
 
     #[inline(always)]

@@ -46,8 +46,8 @@ pub fn add_to_each(addend: u32, numbers: [u32; 4]) -> [u32; 4] {
 
 /// Appends the items that are marked `true`, without a branch for each.
 ///
-/// Where an item is stored is known only late. A load that often reads what was just stored waits for all such
-/// stores before it, so `items` should only read: compute them in a loop of their own.
+/// The address of each store is known late, and a load that often needs store-to-load forwarding waits for it. So
+/// `items` should not read what it has just written: compute them in a loop of their own.
 #[inline(always)]
 pub fn extend_where<T: Copy, const N: usize>(list: &mut Vec<T>, items: impl ExactSizeIterator<Item = ([T; N], bool)>) {
     list.reserve(items.len() * N);
@@ -56,7 +56,8 @@ pub fn extend_where<T: Copy, const N: usize>(list: &mut Vec<T>, items: impl Exac
         room[count] = item.map(std::mem::MaybeUninit::new);
         count += usize::from(is_kept);
     }
-    // SAFETY: `count` passed each place only after that was written, and the places lie within the capacity.
+    // SAFETY: `count` passed each place only after that was written, and indexing checked that it lies
+    // within the capacity.
     unsafe { list.set_len(before + count * N) };
 }
 
@@ -68,14 +69,15 @@ pub trait BitMover: Copy {
     fn deposit(self, bits: u64, mask: u64) -> u64;
 }
 
-/// A loop that is compiled once for each [`BitMover`]. Mark `run` as `#[inline(always)]`.
-pub trait BitJob {
+/// A loop that is compiled twice: for any processor, and with AVX2 and BMI2, whose [`BitMover`] it may use.
+/// Mark `run` as `#[inline(always)]`.
+pub trait HotLoop {
     type Output;
     fn run(self, mover: impl BitMover) -> Self::Output;
 }
 
-/// Runs `job` with the fastest mover that this processor has.
-pub fn move_bits<J: BitJob>(job: J) -> J::Output {
+/// Runs `job` with the best instructions that this processor has.
+pub fn run_fastest<J: HotLoop>(job: J) -> J::Output {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("bmi1")
         && is_x86_feature_detected!("bmi2")
@@ -83,7 +85,7 @@ pub fn move_bits<J: BitJob>(job: J) -> J::Output {
         && is_x86_feature_detected!("popcnt")
     {
         #[target_feature(enable = "bmi1,bmi2,avx2,popcnt")]
-        fn with_bmi2<J: BitJob>(job: J) -> J::Output {
+        fn with_bmi2<J: HotLoop>(job: J) -> J::Output {
             job.run(Bmi2)
         }
         // SAFETY: the processor has them all.

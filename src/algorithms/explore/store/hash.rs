@@ -22,7 +22,8 @@ fn digest_of_rest(key: &[u64]) -> u32 {
     };
     let upper = key[1..].iter().rev().fold(0, |digest, &word| scramble(digest ^ word));
     // Keys of one word need only 32-bit products, of which a processor makes many at once.
-    let digest = ((key[0] >> 32) as u32 ^ (upper >> 32) as u32).wrapping_mul(0x2c1b_3c6d);
+    let high = (key[0] >> 32) as u32 ^ (upper >> 32) as u32;
+    let digest = (high ^ high >> 16).wrapping_mul(0x2c1b_3c6d);
     digest ^ digest >> 15 ^ upper as u32
 }
 
@@ -46,4 +47,23 @@ pub fn restore(key: &mut [u64]) {
 #[inline(always)]
 pub fn owner(hash: u32, owners: usize) -> usize {
     ((u64::from(hash.wrapping_mul(0x2c1b_3c6d)) * owners as u64) >> 32) as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_that_differ_in_three_fields_seldom_share_a_hash() {
+        for high in [32, 42, 50, 58, 64, 122] {
+            for (low, middle) in [(0, 8), (8, 26), (10, 26), (2, 18), (11, 20)] {
+                let key = |n: u128| (n & 63) << low | (n >> 6 & 63) << middle | n >> 12 << high;
+                let hash_of = |key: u128| hash(&[key as u64, (key >> 64) as u64]);
+                let mut hashes = Vec::from_iter((0..1 << 18).map(key).map(hash_of));
+                hashes.sort_unstable();
+                hashes.dedup();
+                assert!(hashes.len() > 1 << 17, "fields at {low}, {middle} and {high}");
+            }
+        }
+    }
 }

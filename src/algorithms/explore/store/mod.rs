@@ -10,7 +10,7 @@ mod shape;
 mod table;
 
 pub use codec::Codec;
-pub use cpu::{BitJob, BitMover, add_to_each, extend_where, move_bits, prefetch};
+pub use cpu::{BitMover, HotLoop, add_to_each, extend_where, prefetch, run_fastest};
 pub use hash::{hash, owner};
 pub use interner::Interner;
 pub use shape::MAX_KEY_WORDS;

@@ -7,7 +7,7 @@
 
 use std::hint::select_unpredictable;
 
-use super::cpu::{BitJob, BitMover, matching_bytes, move_bits};
+use super::cpu::{BitMover, HotLoop, matching_bytes, run_fastest};
 use super::pages::{PAGE_BYTES, Page};
 
 pub const MAX_KEY_WORDS: usize = 4;
@@ -74,7 +74,7 @@ impl Shape {
 
     /// Runs `job` for this shape.
     pub fn run<const WORDS: usize, J: ShapeJob<WORDS>>(self, job: J) -> J::Output {
-        move_bits(Specialised { shape: self, job })
+        run_fastest(Specialised { shape: self, job })
     }
 
     pub fn capacity(&self) -> usize {
@@ -241,8 +241,9 @@ impl Shape {
         body.map(|word| word << unstored | std::mem::replace(&mut carried, word >> (64 - unstored)))
     }
 
-    /// Deals the records of page number `index` to the two pages that it becomes when the table doubles, and gets the
-    /// shape `new`, whose buckets are as large and whose bodies are no longer. Each keeps its bucket. Those that were not in their home bucket go to `displaced` instead.
+    /// Deals the records of page number `index` to the two pages that it becomes when the table doubles. The shape `new`
+    /// must have buckets that are as large, and bodies that are no longer. A record keeps its bucket if that is its home,
+    /// and otherwise goes to `displaced`.
     #[inline(always)]
     pub fn halve<const WORDS: usize>(
         &self,
@@ -303,13 +304,12 @@ pub trait ShapeJob<const WORDS: usize> {
     fn run(self, shape: Shape) -> Self::Output;
 }
 
-/// It moves no bits, but gains from the shifts of a [`BitJob`].
 struct Specialised<const WORDS: usize, J> {
     shape: Shape,
     job: J,
 }
 
-impl<const WORDS: usize, J: ShapeJob<WORDS>> BitJob for Specialised<WORDS, J> {
+impl<const WORDS: usize, J: ShapeJob<WORDS>> HotLoop for Specialised<WORDS, J> {
     type Output = J::Output;
 
     #[inline(always)]
