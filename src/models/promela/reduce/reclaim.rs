@@ -59,6 +59,9 @@ pub fn is_unobservable(program: &Program) -> bool {
     let Uses { run, priorities, last, .. } = program.uses;
     let has_own_channels = program.process_types().any(|id| !program.proctypes[id].locals.channels.is_empty());
     let is_blind = |id| !tells_pids(program, id) && (!has_own_channels || passes_channels_down(program, id));
+    // A finished process that stays still evaluates its `provided` clause.
+    let may_fail_when_finished =
+        |id| program.can_exit(id) && program.proctypes[id].provided.as_ref().is_some_and(Expr::may_fail);
     let started_ends = |id| !program.initial_processes.contains(&id) && program.can_exit(id);
     run && !priorities
         && !last
@@ -66,6 +69,7 @@ pub fn is_unobservable(program: &Program) -> bool {
         && !program.has_inspection()
         && program.process_types().any(started_ends)
         && program.process_types().all(is_blind)
+        && !program.process_types().any(may_fail_when_finished)
 }
 
 /// A run of the literal `system` that fails, for one whose end fails where removals are counted.

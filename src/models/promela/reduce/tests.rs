@@ -185,6 +185,19 @@ fn finished_processes_are_reclaimed_only_where_nothing_can_tell() {
     assert_eq!(verdict(300, "skip", "skip").0, Verdict::Violated);
 }
 
+#[test]
+fn a_finished_process_stays_if_its_provided_clause_can_fail() {
+    use crate::tests::{first_result, only, using};
+    use crate::{Kind, Strategy, Verdict};
+    // `p` outlives the `timeout` only if `q` starts after it.
+    let model = generated::load(
+        "byte g, cell[2]; proctype p() provided (cell[g] == 0) { skip } proctype q() { end: false }
+        init { run p(); timeout; g = 2 } active proctype starter() { run q() }",
+    );
+    let result = first_result(&model, &only(Kind::Deadlock), &using(Strategy::OnTheFly));
+    assert_eq!(result.verdict, Verdict::Violated);
+}
+
 /// Processes that start others, and meet them on channels of their own and in a global. None can tell a pid.
 fn spawning_program(seed: u64) -> String {
     let mut random = fastrand::Rng::with_seed(seed);
