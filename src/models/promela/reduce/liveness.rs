@@ -195,6 +195,17 @@ impl Liveness {
             .collect()
     }
 
+    /// Zeros for the globals that steps reset, and that the `initial` assignments set all the same. Such a global is then
+    /// zero between all steps, so that a reset of an array changes no cell that its step has not written.
+    fn initial_resets(&self, program: &Program, initial: &[Assignment]) -> Vec<Assignment> {
+        let is_set = |index| initial.iter().any(|set| set.place.var == Var::Global(index));
+        (0..)
+            .zip(&program.globals.variables)
+            .filter(|&(index, _)| program.written[index as usize] && !self.outlasts_steps(index) && is_set(index))
+            .map(|(index, it)| zeros(Var::Global(index), it))
+            .collect()
+    }
+
     /// The program in which each edge, and each start of a process, sets to zero what it leaves dead, unless none has to.
     pub fn with_resets(&self, program: &Program) -> Option<Program> {
         let resets = |edge: &Edge| {
@@ -235,8 +246,9 @@ impl Liveness {
         let (mut reduced, globals) = (program.clone(), &mut self.globals.clone());
         reduced.observed.retain(|_| self.kept.has_events());
         reduced.edges.iter_mut().zip(resets).for_each(|(edge, resets)| edge.resets = resets);
-        reduced.globals.initial =
+        let initial =
             Flow { variables: &[], globals, kept: self.kept }.needed(&program.globals.initial, FixedBitSet::new());
+        reduced.globals.initial = [&initial[..], &self.initial_resets(program, &initial)].concat();
         for id in program.process_types() {
             let Proctype { locals, start, .. } = &program.proctypes[id];
             let mut flow = Flow { variables: &locals.variables, globals, kept: self.kept };

@@ -18,7 +18,7 @@ use std::sync::OnceLock;
 use indexmap::IndexSet;
 
 use super::super::independence::has_rendezvous;
-use super::group::Member;
+use super::group::{Group, Member};
 use super::quotient::Sorted;
 use crate::core::lts::{Batch, Halt, LabelTable, Path, State, Stepper, System};
 use crate::models::frontend::{Lifted, PathEnd, StandIn, Valuator};
@@ -178,15 +178,19 @@ fn prelude(sorted: &Sorted<'_>) -> Option<(IndexSet<State>, State)> {
 }
 
 /// A step moves one member, or two in a rendezvous. The partial-order reduction then asks whether there is another in some
-/// local state, or under fairness, whether there are two. A loop over ids, and a chain of rendezvous, can count them all.
+/// local state, or under fairness, whether there are two. A loop over ids, and a chain of rendezvous, can count them all. And
+/// a local array that ids index is written as a whole where it is declared or dies, which moves them all.
 fn cutoff(sorted: &Sorted<'_>) -> Count {
-    let program = sorted.reduced.inner.program();
+    let (program, layout) = (sorted.reduced.inner.program(), sorted.reduced.inner.layout());
     let has_chain = |edge: &Edge| {
         let next = program.edges_at(edge.target).iter().filter(|_| edge.keeps_control);
         next.chain(matches!(edge.action, Action::DStep(_)).then_some(edge))
             .any(|it| has_rendezvous(program, &it.action))
     };
-    if sorted.groups.iter().any(|group| group.is_looped_over) || program.edges.iter().any(has_chain) {
+    let has_local_array = |group: &Group<'_>| {
+        sorted.others().flat_map(|pid| &group.owners[layout.frame(pid)..layout.frame(pid + 1)]).any(Option::is_some)
+    };
+    if sorted.groups.iter().any(|it| it.is_looped_over || has_local_array(it)) || program.edges.iter().any(has_chain) {
         return Count::MAX;
     }
     let rivals = sorted.reduced.independence.as_ref().map_or(0, |it| 1 + Count::from(it.is_fair));

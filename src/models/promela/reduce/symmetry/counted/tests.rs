@@ -121,6 +121,34 @@ fn counting_is_sorting_in_another_form() {
 }
 
 #[test]
+fn a_step_that_clears_a_local_array_moves_every_member() {
+    let model = compile(
+        "byte who; chan ask = [0] of { byte };
+        active [9] proctype P() { do :: ask ! _pid od }
+        active proctype S() {
+            do
+            :: skip; bit seen[9];
+               do :: atomic { ask ? who -> if :: seen[who] :: else -> seen[who] = 1 fi } :: break od
+            od
+        }",
+    );
+    assert_eq!(with_error_quotient(&model, |sorted| lend(sorted, &mut check_isomorphism)), Some(true));
+}
+
+#[test]
+fn a_dead_array_whose_initialiser_is_needed_starts_as_zeros() {
+    for globals in ["byte a = 4, b = 2, t; byte dead[9] = a / b", "byte dead[9] = 2, t = dead[0]"] {
+        let model = compile(&format!(
+            "{globals};
+            active [9] proctype P() {{
+                bit x; do :: atomic {{ x = !x; t = (t + 1) % 5; assert(x < 2) }} :: t == 4 -> dead[_pid] = 1 od
+            }}"
+        ));
+        assert_eq!(with_error_quotient(&model, |sorted| lend(sorted, &mut check_isomorphism)), Some(true));
+    }
+}
+
+#[test]
 fn counted_programs_keep_their_verdicts() {
     let compare = |seed| {
         let (text, properties) = (program(seed), [PROPERTIES[seed as usize % PROPERTIES.len()]]);
