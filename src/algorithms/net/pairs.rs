@@ -147,7 +147,10 @@ impl Pairs {
 
     /// Drops the tests that the rest of `event` implies in each reachable state.
     pub fn drop_implied_tests(&self, event: &mut Event) {
-        for place in (0..event.len()).rev().take_while(|&place| place < MAX_PARTS) {
+        if event.len() > MAX_PARTS {
+            return;
+        }
+        for place in (0..event.len()).rev() {
             if is_test(&event[place].1) {
                 let (variable, moves) = event.remove(place);
                 let is_implied = self.context(event).is_some_and(|mut context| {

@@ -85,6 +85,7 @@ impl<'a, D: Domain> Local<'a, D> {
             if own > 0 {
                 is_cyclic.insert(block);
             }
+            // For one path to do, the opponent may have only one operand in the block, and that one takes no step.
             if rule.owner != player && own > rule.here.iter().copied().filter(is_own).count().min(1) {
                 is_chosen.remove(block);
             }

@@ -119,7 +119,8 @@ impl Symbolic {
                 progress: &|states| tell_size(&Count(states.clone()), task),
             };
             return with_stack(leaves.len() * mdd::STACK_PER_LEVEL, || match race.run() {
-                Err(Stop::Budget) if is_proven => {
+                // Only the count is missing.
+                Err(_) if is_proven => {
                     *size = Some((Counts::default(), None));
                     Ok(Outcome::refuted_by(None))
                 }
