@@ -1,5 +1,6 @@
 //! The components of the models of one portfolio, which its attempts share.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -34,9 +35,11 @@ impl Splits {
             }
             limits.check()?;
         }
-        let split = model.components(watch, limits).map(|split| split.map(Arc::new));
+        // The others must not wait for ever for an attempt that has panicked.
+        let split = catch_unwind(AssertUnwindSafe(|| model.components(watch, limits).map(|split| split.map(Arc::new))));
         let mut entries = self.entries();
         entries.retain(|entry| entry.0 != key);
+        let split = split.unwrap_or_else(|payload| resume_unwind(payload));
         entries.extend(split.as_ref().ok().map(|split| (key, Some(split.clone()))));
         self.changed.notify_all();
         split

@@ -29,9 +29,14 @@ pub trait Frontend: Send + Sync {
     /// Runs `search`, once, on a stand-in for `purpose` and on the same system in parts, unless it has no such view.
     fn lend_partitioned(&self, _purpose: &Purpose<'_>, _search: &mut dyn FnMut(&dyn StandIn, &mut dyn Partitioned)) {}
 
-    /// Whether it has a quotient for some purposes. This is quick.
+    /// Whether it has interchangeable actors for some purposes, so that a search copes with many. This is quick.
     fn has_symmetry(&self) -> bool {
         false
+    }
+
+    /// Whether it may have a quotient for some purposes, by those or by a lesser symmetry. This is quick.
+    fn may_have_quotient(&self) -> bool {
+        self.has_symmetry()
     }
 
     /// Runs `search` on a quotient by symmetry of the stand-in for `purpose`, unless it has none that is worth using. Where

@@ -39,7 +39,7 @@ pub type Search<'a> =
 
 /// Gives `None` if no quotient answers `question`.
 pub fn answer(question: &Question<'_>, search: Search<'_>, task: &Task<'_>) -> Option<Result<Answer, Failure>> {
-    if task.options.literal || question.preserve() == Preserve::Everything || !task.model.has_symmetry() {
+    if task.options.literal || question.preserve() == Preserve::Everything || !task.model.may_have_quotient() {
         return None;
     }
     let &Question::Formula { property, wanted } = question else { return refine(question, search, task) };

@@ -69,6 +69,20 @@ impl<'a, D: Domain> Game<'a, D> {
         self.rule(var).here.iter().copied().chain(self.steps[var].iter().map(|(target, _)| *target))
     }
 
+    /// The operands of `var` that are `wanted`, each with its steps, in the order of their `costs`.
+    pub fn cheapest_operands(
+        &self,
+        var: usize,
+        costs: &[usize],
+        wanted: impl Fn(usize) -> bool,
+    ) -> Vec<(usize, Option<&D::Steps>)> {
+        let here = self.rule(var).here.iter().map(|&operand| (operand, None));
+        let all = here.chain(self.steps[var].iter().map(|(operand, steps)| (*operand, Some(steps))));
+        let mut operands = Vec::from_iter(all.filter(|operand| wanted(operand.0)));
+        operands.sort_by_key(|operand| costs[operand.0]);
+        operands
+    }
+
     /// By variable, the number of its block, and about how many fixpoints it depends on. Each must have an equation.
     pub fn blocks_and_costs(&self) -> (Vec<usize>, Vec<usize>) {
         let count = self.rules.len();

@@ -141,11 +141,7 @@ impl<'a, D: Domain> Local<'a, D> {
 
     /// The operands of `var` within its block or outside it, the cheapest first, each with its steps.
     fn operands(&self, var: usize, is_inside: bool) -> Vec<(usize, Option<&'a D::Steps>)> {
-        let here = self.game.rule(var).here.iter().map(|&operand| (operand, None));
-        let mut operands = Vec::from_iter(here.chain(self.game.steps[var].iter().map(|it| (it.0, Some(&it.1)))));
-        operands.retain(|operand| (self.blocks[operand.0] == self.blocks[var]) == is_inside);
-        operands.sort_by_key(|operand| self.costs[operand.0]);
-        operands
+        self.game.cheapest_operands(var, &self.costs, |operand| (self.blocks[operand] == self.blocks[var]) == is_inside)
     }
 
     /// The moves to one operand, unless the work has run out.

@@ -47,10 +47,9 @@ impl<'a, D: Domain> ByParts<'a, D> {
     fn won(&mut self, var: usize, player: Player, care: &D::Set, depth: usize) -> Result<D::Set, Stop> {
         let (game, space, owner) = (self.game, self.game.space, self.game.rule(var).owner);
         if self.costs[var] > 0 && depth < MAX_DEPTH && !self.solved.contains(var) && !self.asked.put(var) {
-            let here = game.rule(var).here.iter().map(|&operand| (operand, None));
-            let mut operands = Vec::from_iter(here.chain(game.steps[var].iter().map(|(to, steps)| (*to, Some(steps)))));
-            let recurs = operands.extract_if(.., |operand| self.blocks[operand.0] == self.blocks[var]).count() > 0;
-            operands.sort_by_key(|operand| self.costs[operand.0]);
+            let is_inside = |operand: usize| self.blocks[operand] == self.blocks[var];
+            let operands = game.cheapest_operands(var, &self.costs, |operand| !is_inside(operand));
+            let recurs = game.operands(var).any(is_inside);
             // The states of `care` in which the owner has won no operand so far.
             let mut open = care.clone();
             for (operand, steps) in operands {

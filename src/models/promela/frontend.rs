@@ -74,6 +74,7 @@ pub struct PromelaModel {
     widenings: u32,
     widened: OnceLock<Box<Self>>,
     has_symmetry: OnceLock<bool>,
+    may_have_quotient: OnceLock<bool>,
 }
 
 impl PromelaModel {
@@ -96,6 +97,7 @@ impl PromelaModel {
             widenings: 0,
             widened: OnceLock::new(),
             has_symmetry: OnceLock::new(),
+            may_have_quotient: OnceLock::new(),
         })
     }
 
@@ -156,6 +158,7 @@ impl PromelaModel {
                 widenings: self.widenings + 1,
                 widened: OnceLock::new(),
                 has_symmetry: OnceLock::new(),
+                may_have_quotient: OnceLock::new(),
             })
         };
         (slots > self.slots || self.widenings < MAX_WIDENINGS).then(|| &**self.widened.get_or_init(widen))
@@ -198,6 +201,10 @@ impl Frontend for PromelaModel {
 
     fn has_symmetry(&self) -> bool {
         *self.has_symmetry.get_or_init(|| symmetry::exists(&self.promela))
+    }
+
+    fn may_have_quotient(&self) -> bool {
+        *self.may_have_quotient.get_or_init(|| self.has_symmetry() || symmetry::may_have_further(&self.promela))
     }
 
     fn lend_quotient(&self, purpose: &Purpose<'_>, request: Request<'_>, search: &mut dyn FnMut(&Quotient<'_>)) {
@@ -353,6 +360,7 @@ impl Frontend for PromelaModel {
             tests,
             widened: OnceLock::new(),
             has_symmetry: OnceLock::new(),
+            may_have_quotient: OnceLock::new(),
             ..*self
         }))
     }

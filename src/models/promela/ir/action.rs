@@ -168,6 +168,15 @@ impl Action {
         writes.into_iter().for_each(|(place, count)| visit(Operation::Write(place, count)));
     }
 
+    pub fn has_run(&self) -> bool {
+        self.any_operation(|part| matches!(part, Operation::Read(Expr::Run { .. })))
+    }
+
+    /// Whether it sends on a channel for which `test` holds.
+    pub fn sends_on(&self, test: impl Fn(&Expr) -> bool) -> bool {
+        self.any_operation(|part| matches!(part, Operation::Action(Self::Send(send)) if test(&send.channel)))
+    }
+
     pub fn any_operation(&self, test: impl Fn(Operation<'_>) -> bool) -> bool {
         let mut found = false;
         self.operations(&mut |operation| found |= test(operation));

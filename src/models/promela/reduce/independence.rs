@@ -396,8 +396,7 @@ impl<'a> Independence<'a> {
             };
             if !program.edges_at((first + node.index()) as LocationId).iter().any(is_dependent) {
                 let starts = |edge: &Edge| {
-                    edge.action.any_operation(|part| matches!(part, Operation::Read(Expr::Run { .. })))
-                        || (edge.keeps_control && self.starts[usize::from(edge.target)])
+                    edge.action.has_run() || (edge.keeps_control && self.starts[usize::from(edge.target)])
                 };
                 let starts = program.edges_at((first + node.index()) as LocationId).iter().any(starts);
                 self.starts[first + node.index()] = starts;

@@ -137,10 +137,8 @@ impl Partition {
                 self.merge(&cells.chain([pid as u32]).collect::<Vec<_>>());
             }
         }
-        let runs = |part: Operation<'_>| matches!(part, Operation::Read(Expr::Run { .. }));
-        let starters: Vec<_> = (0..program.proctypes.len())
-            .filter(|&id| program.edges_of(id).any(|edge| edge.action.any_operation(runs)))
-            .collect();
+        let starters: Vec<_> =
+            (0..program.proctypes.len()).filter(|&id| program.edges_of(id).any(|edge| edge.action.has_run())).collect();
         if let (&[starter], Some(count)) = (&starters[..], self.count)
             && let Some(pid) = only_pid(starter)
         {

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::correspondence::{Correspondence, Texts};
 use super::families::{Observer, Symmetry};
-use super::group::Group;
-use super::ring;
+use super::group::{Group, Members};
+use super::ring::Ring;
 use super::sorts::{Scope, Sorts};
 use super::start::Start;
 use crate::models::frontend::Watch;
@@ -31,6 +31,7 @@ pub fn automorphisms<'a>(
     };
     let observer = Observer {
         ignores_stuttering: ignores_hidden_steps,
+        is_linear: false,
         sees_events: true,
         sees_start: true,
         allows_scan: false,
@@ -52,7 +53,7 @@ pub fn automorphisms<'a>(
     let (symmetry, mut found) = (Symmetry::find(program, &start, &observer), Vec::new());
     if let Some(sorts) = &symmetry.sorts {
         for family in symmetry.members() {
-            let group = Group::new((&start.layout, None), sorts, family);
+            let group = Group::new((&start.layout, None), sorts, (Members::Processes(family.0), family.1));
             let rotation = rotation_of(&group, program, &start);
             let summary = format!("{} processes {}, symmetric", family.1.len(), program.proctypes[family.0].name);
             let of_rotation =
@@ -60,8 +61,8 @@ pub fn automorphisms<'a>(
             found.extend(rotation.and_then(of_rotation));
         }
     }
-    let rings = ring::find(program, &start, &observer).into_iter();
-    found.extend(rings.filter_map(|(ring, summary)| automorphism(ring, &mut |_, _| Vec::new(), summary)));
+    let rings = Ring::all(program, &start, &observer).into_iter();
+    found.extend(rings.filter_map(|ring| automorphism(ring.rotation, &mut |_, _| Vec::new(), ring.summary)));
     found
 }
 

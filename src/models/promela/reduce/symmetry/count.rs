@@ -4,7 +4,7 @@ use dashu_int::UBig;
 
 use super::super::Reduction;
 use super::families::{Observer, Symmetry};
-use super::group::Group;
+use super::group::{Group, Members};
 use super::labels::OrbitLabels;
 use super::quotient::Sorted;
 use super::start::Start;
@@ -23,8 +23,11 @@ pub fn count(model: &Promela, slots: usize, limits: &Limits) -> Result<Option<Co
     let Some(sorts) = symmetry.sorts.as_ref().filter(|_| symmetry.is_worthwhile()) else { return Ok(None) };
     let (watch, identity, literal) = (Watch::default(), Relabelling::default(), model.system_of(slots));
     let (purpose, labels) = (Purpose::literal(&watch), OrbitLabels::new(&identity, None, &model.labels));
-    let mut groups =
-        Vec::from_iter(symmetry.members().map(|family| Group::new((literal.layout(), None), sorts, family)));
+    let mut groups = Vec::from_iter(
+        symmetry
+            .members()
+            .map(|(id, pids)| Group::new((literal.layout(), None), sorts, (Members::Processes(id), pids))),
+    );
     // The keys of one group must not depend on the order of another.
     groups.sort_by_key(|group| std::cmp::Reverse(group.pids.len()));
     let is_owned_twice = |byte: usize| groups.iter().filter(|group| group.owners[byte].is_some()).count() > 1;
@@ -38,7 +41,8 @@ pub fn count(model: &Promela, slots: usize, limits: &Limits) -> Result<Option<Co
         groups: &groups,
         labels: &labels,
         scan: None,
-        exiting: None,
+        further: &[],
+        changes: None,
     };
     // Otherwise a state's images need not be reachable.
     if sorted.sorting_stepper().orbit_size(&start.state_in(&literal)) != Some(UBig::ONE) {

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use formats::promela::Span;
 use indexmap::IndexSet;
 
+use super::group::Members;
+use super::scalarset::alike;
 use super::scan::{Scan, Unrolled, Walk};
-use super::sorts::{Fact, SortedCell, Sorts};
+use super::sorts::{SortedCell, Sorts};
 use super::start::Start;
 use super::{Obstacle, counters, overtaking};
 use crate::core::lts::Actor;
@@ -16,8 +17,6 @@ use crate::models::symmetry::{self, is_worthwhile};
 
 /// A scan splits its family at the cursor, so with fewer members than this it gains too little.
 const MIN_SCANNED: usize = if cfg!(test) { 3 } else { 5 };
-/// So many values that are cut to other values are followed.
-const MAX_CUT_VALUES: usize = 1 << 12;
 
 /// The processes of one proctype.
 pub struct Family {
@@ -45,6 +44,8 @@ pub struct Observer<'a> {
     pub apart: &'a [Actor],
     /// It cannot tell a step that changes nothing that it reads from no step.
     pub ignores_stuttering: bool,
+    /// It sees runs, and not where they part.
+    pub is_linear: bool,
     pub sees_events: bool,
     /// It needs the start to be symmetric too.
     pub sees_start: bool,
@@ -58,6 +59,7 @@ impl Observer<'_> {
         claim: None,
         apart: &[],
         ignores_stuttering: true,
+        is_linear: true,
         sees_events: false,
         sees_start: false,
         allows_scan: true,
@@ -188,19 +190,18 @@ pub fn is_closing(program: &Program, at: LocationId) -> bool {
     program.edges_at(at).iter().any(|edge| edge.action == Action::Exit)
 }
 
-/// The program in which a process that has ended stays at its closing brace.
-pub fn without_exits(program: &Program) -> Program {
-    let mut lasting = program.clone();
-    for edge in &mut lasting.edges {
+/// Lets a process that has ended stay at its closing brace.
+pub fn remove_exits(program: &mut Program) {
+    for id in 0..program.edges.len() {
+        let edge = &program.edges[id];
         if edge.action == Action::Exit && program.proctype_at(edge.source).role == Role::Process {
-            edge.action = Action::Test(Expr::Const(0));
+            program.edges[id].action = Action::Test(Expr::Const(0));
         }
     }
-    lasting
 }
 
-/// Processes are removed in the order of their pids, which is not symmetric. So the search is of the program
-/// [`without_exits`], and nothing may tell a process that has ended from one that is gone.
+/// Processes are removed in the order of their pids, which is not symmetric. So the search is of the program after
+/// [`remove_exits`], and nothing may tell a process that has ended from one that is gone.
 fn check_exits(program: &Program, start: &Start, observer: &Observer<'_>) -> Result<(), Obstacle> {
     if !has_exits(program, start) {
         return Ok(());
@@ -245,92 +246,7 @@ fn members(
     observer: &Observer<'_>,
     cursors: &[i32],
 ) -> Result<Vec<usize>, Obstacle> {
-    // All values are taken as ids, that is, less the distance of their terms from `_pid`.
-    let (mut values, mut stores, mut axes) =
-        (IndexSet::<_>::from_iter(cursors.iter().copied()), IndexSet::new(), Vec::new());
-    let mut named = Vec::from_iter(observer.apart.iter().map(|&pid| (pid as i32, None::<Span>)));
-    for (distance, fact, span) in sorts.facts_of(sorts.pid(id)) {
-        let (value, is_named) = match fact {
-            Fact::Number | Fact::Channel => {
-                return Err(Obstacle { what: "an id is ordered or computed", span: Some(span) });
-            }
-            Fact::Stored(scalar) => {
-                stores.insert((scalar, distance));
-                continue;
-            }
-            Fact::Index(length) => {
-                axes.push((length, distance, span));
-                continue;
-            }
-            Fact::Counted(low, high) if high.abs_diff(low) as usize > MAX_CUT_VALUES => {
-                return Err(Obstacle { what: "a loop over ids has too many rounds", span: Some(span) });
-            }
-            Fact::Counted(low, high) => {
-                values.extend((low..=high).map(|value| value.wrapping_sub(distance)));
-                continue;
-            }
-            Fact::Counter(..) => continue,
-            Fact::Named(value) => (value, true),
-            Fact::Initial(value) => (value, false),
-            // The processes of another family stay in their places, and so must their ids.
-            Fact::Pid(pid) => (pid as i32, pids.binary_search(&pid).is_err()),
-        };
-        values.insert(value.wrapping_sub(distance));
-        named.extend(is_named.then_some((value.wrapping_sub(distance), Some(span))));
-    }
-    // Where every member is named at the start, each is most likely named by itself.
-    let first = sorts.facts_of(sorts.pid(id)).filter_map(|(distance, fact, _)| {
-        if let Fact::Initial(value) = fact { Some(value.wrapping_sub(distance)) } else { None }
-    });
-    let first = IndexSet::<_>::from_iter(first.filter(|_| observer.sees_start));
-    if !pids.iter().all(|&pid| first.contains(&(pid as i32))) {
-        named.extend(first.into_iter().map(|value| (value, None)));
-    }
-    // A store that cuts one value to another tells both from the rest.
-    let (most, mut next) = (values.len() + MAX_CUT_VALUES, 0);
-    while let Some(&value) = values.get_index(next) {
-        for &(scalar, distance) in &stores {
-            let cut = scalar.truncate(value.wrapping_add(distance)).wrapping_sub(distance);
-            if cut != value {
-                named.extend([(value, None), (cut, None)]);
-                values.insert(cut);
-            }
-        }
-        if values.len() > most {
-            return Err(Obstacle { what: "ids are cut to smaller types", span: None });
-        }
-        next += 1;
-    }
-    let (mut members, mut span) = (pids.to_vec(), None);
-    for (value, place) in named {
-        if let Ok(at) = members.binary_search(&(value as usize)) {
-            members.remove(at);
-            span = place.or(span);
-        }
-    }
-    // An index must be in range for all members, or for none.
-    for (length, distance, place) in axes {
-        let is_in_range = |&pid: &usize| ((pid as i32).wrapping_add(distance) as u32) < length;
-        if members.iter().any(is_in_range) && !members.iter().all(is_in_range) {
-            members.retain(is_in_range);
-            span = Some(place);
-        }
-    }
-    if members.len() < 2 {
-        return Err(Obstacle { what: "their ids are told apart", span });
-    }
-    let members = with_commonest_constants(sorts, id, &members)?;
-    // A cell moves with one member at most.
-    for scope in sorts.running_scopes() {
-        for cell in sorts.cells(scope) {
-            let moving = cell.axes.iter().filter(|axis| sorts.distance(sorts.pid(id), axis.term).is_some()).count();
-            if moving + usize::from(scope == Some(id)) > 1 {
-                let span = Some(sorts.region(scope).variables[cell.variable as usize].span);
-                return Err(Obstacle { what: "a variable has a cell for each pair of them", span });
-            }
-        }
-    }
-    Ok(members)
+    with_commonest_constants(sorts, id, &alike(sorts, (Members::Processes(id), pids), observer, cursors)?)
 }
 
 /// The most of `pids` that have the same constants, where their own ids and channels count as the same. Sorting the

@@ -1,6 +1,6 @@
-//! What a permutation of interchangeable processes does to a state.
+//! What a permutation of interchangeable processes, or of symmetric values, does to a state.
 //!
-//! Each member owns its frame, the cells that its id indexes, and the buffers of the channels that these declare. A
+//! Each member owns any frame, the cells that its id indexes, and the buffers of the channels that these declare. A
 //! permutation moves what the members own, and renames each id of a member or of one of its channels.
 
 use std::collections::BTreeMap;
@@ -13,6 +13,23 @@ use crate::models::promela::machine::Divergence;
 
 /// An index into [`Group::pids`].
 pub type Member = usize;
+
+#[derive(Clone, Copy)]
+pub enum Members {
+    Processes(ProctypeId),
+    /// Of this term.
+    Values(Term),
+}
+
+impl Members {
+    /// That of their ids.
+    pub fn term(self, sorts: &Sorts<'_>) -> Term {
+        match self {
+            Self::Processes(id) => sorts.pid(id),
+            Self::Values(term) => term,
+        }
+    }
+}
 
 /// 1, 2, 4 or 8 bytes, of which each member owns a copy.
 pub struct Piece {
@@ -59,7 +76,7 @@ impl Piece {
 
     /// For each of `moves`, gives the second member in `state` the copy that the first has in `before`.
     #[inline(always)]
-    fn copy(&self, before: &[u8], state: &mut [u8], moves: &[(Member, Member)]) {
+    pub fn copy(&self, before: &[u8], state: &mut [u8], moves: &[(Member, Member)]) {
         #[inline(always)]
         fn each<const BYTES: usize>(offsets: &[u32], before: &[u8], state: &mut [u8], moves: &[(Member, Member)]) {
             for &(from, to) in moves {
@@ -119,6 +136,8 @@ pub struct Link<'a> {
     pub reference: &'a Reference,
     pub target: Member,
     name: Name,
+    /// Where the process stands whose local it is, and otherwise 0.
+    pub location: LocationId,
 }
 
 /// What [`Group::permute`] reuses.
@@ -128,12 +147,14 @@ pub struct Scratch {
     moves: Vec<(Member, Member)>,
 }
 
-/// All permutations of some processes of one type.
+/// All permutations of some processes of one type, or of some values of one sort.
 pub struct Group<'a> {
     /// Without it, every variable is live.
     liveness: Option<&'a Liveness>,
-    /// The term of their `_pid`.
+    /// The term of their ids.
     pub id: Term,
+    has_frames: bool,
+    /// Their ids, in ascending order.
     pub pids: Vec<usize>,
     pub pieces: Vec<Piece>,
     /// By byte of a state.
@@ -141,7 +162,11 @@ pub struct Group<'a> {
     pub references: Vec<Reference>,
     /// Some step takes each of their ids in turn.
     pub is_looped_over: bool,
-    /// By pid.
+    /// Some step chooses freely among their ids.
+    is_chosen: bool,
+    /// The head of each loop that is about to choose one, and its local.
+    choosing: Vec<(LocationId, u32)>,
+    /// By id.
     members: Vec<Option<Member>>,
     /// For each channel that a member owns, the id of each member's.
     pub channels: Vec<Vec<i32>>,
@@ -150,21 +175,23 @@ pub struct Group<'a> {
 }
 
 /// The bytes that the members own: by role, their number and each member's offset.
-type Owned = BTreeMap<(bool, usize), (usize, Vec<u32>)>;
+pub type Owned = BTreeMap<(bool, usize), (usize, Vec<u32>)>;
 
 impl<'a> Group<'a> {
     pub fn new(
         (layout, liveness): (&Layout, Option<&'a Liveness>),
         sorts: &Sorts<'_>,
-        (id, pids): (ProctypeId, &[usize]),
+        (kind, pids): (Members, &[usize]),
     ) -> Self {
-        let members = Vec::from_iter((0..layout.slots()).map(|pid| pids.binary_search(&pid).ok()));
+        let (id, has_frames) = (kind.term(sorts), matches!(kind, Members::Processes(_)));
+        let ids = 0..layout.slots().max(pids[pids.len() - 1] + 1);
+        let members = Vec::from_iter(ids.map(|pid| pids.binary_search(&pid).ok()));
         let (mut owned, mut references, mut channels) = (Owned::new(), Vec::new(), BTreeMap::new());
         let mut own = |role, member: Member, offset: usize, bytes: u32| {
             owned.entry(role).or_insert_with(|| (bytes as usize, vec![0; pids.len()])).1[member] = offset as u32;
         };
         let mut refer = |term: Term, (offset, scalar), validity, owner, role| {
-            let distance = sorts.distance(sorts.pid(id), term);
+            let distance = sorts.distance(id, term);
             if distance.is_some() || sorts.is_channel(term) {
                 references.push(Reference { offset, scalar, distance, validity, owner, role });
             }
@@ -172,7 +199,8 @@ impl<'a> Group<'a> {
         let mut channel_id = 0;
         let processes = sorts.start.processes.iter().enumerate().map(|(pid, &id)| (Some(pid), Some(id)));
         for (pid, scope) in std::iter::once((None, None)).chain(processes) {
-            let (base, frame_owner) = (pid.map_or(0, |pid| layout.frame(pid)), pid.and_then(|pid| members[pid]));
+            let (base, frame_owner) =
+                (pid.map_or(0, |pid| layout.frame(pid)), pid.filter(|_| has_frames).and_then(|pid| members[pid]));
             if let Some(member) = frame_owner {
                 own((false, layout.frame(pids[0])), member, base + LOCATION as usize, Scalar::WORD.bytes());
             }
@@ -180,7 +208,7 @@ impl<'a> Group<'a> {
             let locate = |cell: &SortedCell| {
                 let offset = base + cell.offset as usize;
                 let by_index = cell.axes.iter().find_map(|axis| {
-                    let pid = (axis.index as i32).wrapping_sub(sorts.distance(sorts.pid(id), axis.term)?) as usize;
+                    let pid = (axis.index as i32).wrapping_sub(sorts.distance(id, axis.term)?) as usize;
                     let member = (*members.get(pid)?)?;
                     Some((Some(member), offset - (pid - pids[0]) * axis.stride as usize))
                 });
@@ -225,14 +253,20 @@ impl<'a> Group<'a> {
         for Piece { bytes, offsets } in &pieces {
             (0..).zip(offsets).for_each(|(member, &at)| owners[at as usize..][..*bytes].fill(Some(member)));
         }
+        let is_chosen = sorts.offered().any(|(term, value)| {
+            sorts.distance(id, term).is_some_and(|by| pids.binary_search(&(value.wrapping_sub(by) as usize)).is_ok())
+        });
         Self {
             liveness,
-            id: sorts.pid(id),
+            id,
+            has_frames,
             pids: pids.to_vec(),
             pieces,
             owners,
             references,
-            is_looped_over: sorts.facts_of(sorts.pid(id)).any(|(_, fact, _)| matches!(fact, Fact::Counted(..))),
+            is_looped_over: sorts.facts_of(id).any(|(_, fact, _)| matches!(fact, Fact::Counted(..))),
+            is_chosen,
+            choosing: sorts.choices.selects.iter().filter_map(|select| select.waits).filter(|_| is_chosen).collect(),
             members,
             channels,
             channel_owners,
@@ -241,10 +275,18 @@ impl<'a> Group<'a> {
 
     /// Whether only members can hold their ids, and what a member owns tells which of its references have a meaning.
     pub fn keeps_ids_to_itself(&self) -> bool {
-        self.references.iter().all(|reference| match reference.validity {
-            Validity::Live { frame, .. } => self.owners[frame + LOCATION as usize].is_some(),
-            Validity::Always | Validity::Queued { .. } => reference.owner.is_some(),
-        })
+        !self.is_chosen
+            && self.references.iter().all(|reference| match reference.validity {
+                Validity::Live { frame, .. } => self.owners[frame + LOCATION as usize].is_some(),
+                Validity::Always | Validity::Queued { .. } => reference.owner.is_some(),
+            })
+    }
+
+    /// If a member owns this byte, the same byte of the first member.
+    pub fn first_copy(&self, byte: usize) -> Option<u32> {
+        let (member, byte) = (self.owners[byte]?.into(), byte as u32);
+        let piece = self.pieces.iter().find(|piece| piece.bytes_of(member).contains(&byte))?;
+        Some(piece.offsets[0] + (byte - piece.offsets[member]))
     }
 
     /// The references that name a member in `state`.
@@ -252,10 +294,13 @@ impl<'a> Group<'a> {
         let word = |at| Scalar::WORD.read(state, at);
         links.clear();
         for reference in &self.references {
+            let mut location = 0;
             let is_valid = match reference.validity {
                 Validity::Always => true,
                 Validity::Live { frame, local } => {
-                    self.liveness.is_none_or(|it| it.is_live(word(frame + LOCATION as usize) as LocationId, local))
+                    location = word(frame + LOCATION as usize) as LocationId;
+                    self.liveness.is_none_or(|it| it.is_live(location, local))
+                        && !self.choosing.contains(&(location, local))
                 }
                 Validity::Queued { buffer, position } => position < word(buffer) as u32,
             };
@@ -271,7 +316,7 @@ impl<'a> Group<'a> {
                     .and_then(|owner| owner.map(|(owner, index)| (owner, Name::Channel(index)))),
             };
             if let Some((target, name)) = named {
-                links.push(Link { reference, target, name });
+                links.push(Link { reference, target, name, location });
             }
         }
     }
@@ -293,7 +338,7 @@ impl<'a> Group<'a> {
         if moves.is_empty() {
             return;
         }
-        if let Some(divergence) = Divergence::of(state)
+        if let Some(divergence) = Divergence::of(state).filter(|_| self.has_frames)
             && let Some(member) = self.members[divergence.pid]
         {
             Divergence::write(Some(Divergence { pid: self.pids[places[member]], ..divergence }), state);
@@ -315,7 +360,7 @@ impl<'a> Group<'a> {
 }
 
 /// Joins what is adjacent for every member, and cuts that into the largest pieces.
-fn pieces(owned: Owned) -> Vec<Piece> {
+pub fn pieces(owned: Owned) -> Vec<Piece> {
     let mut runs = Vec::<(usize, Vec<u32>)>::new();
     for (bytes, offsets) in owned.into_values() {
         match runs.last_mut() {

@@ -62,17 +62,13 @@ pub fn check(program: &Program, start: &Start, observer: &Observer<'_>) -> Resul
         let has_run = |expr: &Expr| expr.any(|part| matches!(part, Expr::Run { .. }));
         match &edge.action {
             Action::Evaluate(Expr::Run { arguments, .. }) => arguments.iter().any(has_run),
-            action => action.any_operation(|part| matches!(part, Operation::Read(Expr::Run { .. }))),
+            action => action.has_run(),
         }
     };
     // A new listener can disable an `else` or an escape, or let an `atomic` go on.
     let may_listen =
         passed.iter().flat_map(|&at| program.edges_at(at)).any(|edge| has_rendezvous(program, &edge.action));
-    let offers = |edge: &Edge| {
-        edge.action.any_operation(
-            |part| matches!(part, Operation::Action(Action::Send(send)) if program.may_be_rendezvous(&send.channel)),
-        )
-    };
+    let offers = |edge: &Edge| edge.action.sends_on(|channel| program.may_be_rendezvous(channel));
     let probes = |edge: &Edge| {
         let has_offer = |at| program.edges_at(at).iter().any(offers);
         (edge.keeps_control && has_offer(edge.target))

@@ -8,6 +8,7 @@ use super::group::{Group, Member};
 use super::labels::OrbitLabels;
 use super::scan::Scan;
 use super::scanner::Scanner;
+use super::selects::{Select, part_rounds};
 use super::sorter::Sorter;
 use super::start::Start;
 use crate::core::lts::{Batch, Halt, LabelId, LabelTable, Path, Run, State, Stepper, System};
@@ -17,21 +18,55 @@ use crate::models::promela::{Layout, Promela};
 use crate::models::temporal::Watcher;
 use crate::{Capacity, Limits, Stop};
 
+const LEFT: Stop = Stop::Internal("a search has left the quotient");
+
+/// A group of permutations of states that changes no label.
+pub trait Permutations: Sync {
+    /// How many members it permutes.
+    fn degree(&self) -> usize;
+    fn moves_processes(&self) -> bool;
+    /// Puts each member `m` in the place of member `places[m]`.
+    fn rename(&self, state: &mut [u64], places: &[Member]);
+    fn canonizer(&self) -> Box<dyn Canonizer + '_>;
+    /// What it permutes, in words.
+    fn summary(&self) -> &str;
+}
+
+/// One thread's means of finding representatives.
+pub trait Canonizer: Send {
+    /// Makes `state` a representative, and gives the new place of each member.
+    fn canonize(&mut self, state: &mut [u64]) -> &[Member];
+}
+
+/// How the program of a quotient differs from the `literal` one, apart from a scan.
+#[derive(Clone, Copy)]
+pub struct Changes<'a> {
+    pub literal: &'a Promela,
+    /// The literal program removes processes.
+    pub has_exits: bool,
+    /// Their rounds are joined.
+    pub selects: &'a [Select],
+}
+
+#[derive(Clone, Copy)]
 pub struct Sorted<'a> {
     pub reduced: &'a Reduced<'a>,
     pub start: &'a Start,
+    /// Of interchangeable processes.
     pub groups: &'a [Group<'a>],
+    /// They are applied first, and commute with each other and with the `groups`.
+    pub further: &'a [&'a dyn Permutations],
     pub labels: &'a OrbitLabels<'a>,
     /// The scan over the first group.
     pub scan: Option<&'a Scan>,
-    /// The literal model, if it removes processes, which `reduced` does not.
-    pub exiting: Option<&'a Promela>,
+    pub changes: Option<Changes<'a>>,
 }
 
 pub struct SortingStepper<'a> {
     system: &'a Sorted<'a>,
     pub inner: ReducedStepper<'a>,
     pub sorters: Vec<Sorter<'a>>,
+    canonizers: Vec<Box<dyn Canonizer + 'a>>,
     scanner: Option<Scanner<'a>>,
     /// By label of `inner`.
     orbits: Vec<Option<LabelId>>,
@@ -59,6 +94,13 @@ impl SortingStepper<'_> {
     pub fn unsorted_successors(&mut self, state: &[u64], out: &mut Batch) -> Result<bool, Halt> {
         let is_started = self.enter(state);
         self.inner.successors(state, out).map(|()| is_started)
+    }
+
+    /// Makes `state` a representative. Gives the new place of each member, for the further groups and then for the others.
+    pub fn sort(&mut self, state: &mut [u64]) -> Vec<Vec<Member>> {
+        let mut places = Vec::from_iter(self.canonizers.iter_mut().map(|it| it.canonize(state).to_vec()));
+        places.extend(self.sorters.iter_mut().map(|sorter| sorter.sort(state).to_vec()));
+        places
     }
 
     /// The number of images of `state`, unless sorting it leaves a tie between members that cannot be swapped.
@@ -104,6 +146,7 @@ impl Stepper for SortingStepper<'_> {
         }
         for row in (first..out.len()).filter(|_| is_started) {
             let next = &mut out.state_mut(row)[..state.len()];
+            self.canonizers.iter_mut().for_each(|canonizer| _ = canonizer.canonize(next));
             self.sorters.iter_mut().for_each(|sorter| sorter.sort_successor(state, next));
         }
         Ok(())
@@ -114,14 +157,19 @@ impl Stepper for SortingStepper<'_> {
 struct SortedStep {
     /// In the ids of its source.
     literal: Vec<LiteralStep>,
-    /// By group, where sorting then puts each member. It is empty until all processes are started.
+    /// What [`SortingStepper::sort`] then gives. It is empty until all processes are started.
     places: Vec<Vec<Member>>,
 }
 
 impl Sorted<'_> {
-    /// The pids of no member.
+    /// The pids that can be watched at no cost in symmetry.
     pub fn others(&self) -> impl Iterator<Item = usize> {
-        (0..self.start.processes.len()).filter(|pid| self.groups.iter().all(|it| it.pids.binary_search(pid).is_err()))
+        let count = if self.is_rotated() { 0 } else { self.start.processes.len() };
+        (0..count).filter(|pid| self.groups.iter().all(|it| it.pids.binary_search(pid).is_err()))
+    }
+
+    fn is_rotated(&self) -> bool {
+        self.further.iter().any(|group| group.moves_processes())
     }
 
     pub fn sorting_stepper(&self) -> SortingStepper<'_> {
@@ -130,13 +178,16 @@ impl Sorted<'_> {
 
     pub fn sorting_stepper_of<'s>(&'s self, machine: Box<Machine<'s>>) -> SortingStepper<'s> {
         let (mut inner, layout) = (self.reduced.reduced_stepper(machine), self.reduced.inner.layout());
-        inner.twins = vec![None; layout.slots()];
+        if !self.groups.is_empty() || self.is_rotated() {
+            inner.twins = vec![None; layout.slots()];
+        }
+        let canonizers = self.further.iter().map(|group| group.canonizer()).collect();
         let sorter = |(at, group)| Sorter::new(group, self.scan.filter(|_| at == 0).map(|scan| (scan, layout)));
         let (sorters, scanner) = (
             self.groups.iter().enumerate().map(sorter).collect(),
             self.scan.map(|scan| Scanner::new(scan, layout, &self.groups[0].pids)),
         );
-        SortingStepper { system: self, inner, sorters, scanner, orbits: Vec::new() }
+        SortingStepper { system: self, inner, sorters, canonizers, scanner, orbits: Vec::new() }
     }
 
     fn sorted_steps(&self, path: &Path) -> Option<Vec<SortedStep>> {
@@ -148,8 +199,7 @@ impl Sorted<'_> {
             let is_started = stepper.unsorted_successors(source, &mut batch).ok()?;
             let (step, places) = batch.iter().find_map(|step @ (own, next)| {
                 let mut sorted = State::from(next);
-                let sorters = stepper.sorters.iter_mut().filter(|_| is_started);
-                let places = Vec::from_iter(sorters.map(|sorter| sorter.sort(&mut sorted).to_vec()));
+                let places = if is_started { stepper.sort(&mut sorted) } else { Vec::new() };
                 (*sorted == *target && stepper.orbit(own) == Ok(*label)).then_some((step, places))
             })?;
             steps.push(SortedStep { literal: self.reduced.unmerge(&mut stepper.inner, source, step), places });
@@ -194,24 +244,32 @@ impl StandIn for Sorted<'_> {
 
     fn lift(&self, path: &Path, end: PathEnd, limits: &Limits) -> Result<Lifted, Stop> {
         let steps = self.scan.is_none().then(|| self.sorted_steps(path)).flatten();
-        let steps = steps.ok_or(Stop::Internal("a search has left the quotient"))?;
-        // By group, the process of the run that each member of the representative stands for.
-        let mut real = Vec::from_iter(self.groups.iter().map(|group| Vec::from_iter(0..group.pids.len())));
+        let steps = steps.ok_or(LEFT)?;
+        // By group, the process or value of the run that each member of the representative stands for.
+        let degrees = self.further.iter().map(|it| it.degree()).chain(self.groups.iter().map(|it| it.pids.len()));
+        let (mut real, further) = (Vec::from_iter(degrees.map(|degree| Vec::from_iter(0..degree))), self.further.len());
         let mut lifted = self.reduced.retrace(path, end, limits, &mut |index| {
             let mut literal = steps[index].literal.clone();
             if let (Some(events), Some((Some(label), _))) = (self.labels.events.get(), literal.first_mut()) {
-                *label = events.rename(label, |(group, member)| real[group][member]);
+                *label = events.rename(label, |(group, member)| real[further + group][member]);
             }
-            for ((group, real), places) in self.groups.iter().zip(&mut real).zip(&steps[index].places) {
-                literal.iter_mut().for_each(|(_, state)| group.rename(state, real));
+            for (at, (real, places)) in real.iter_mut().zip(&steps[index].places).enumerate() {
+                literal.iter_mut().for_each(|(_, state)| match self.further.get(at) {
+                    Some(group) => group.rename(state, real),
+                    None => self.groups[at - further].rename(state, real),
+                });
                 places.iter().zip(real.clone()).for_each(|(&place, process)| real[place] = process);
             }
             literal
         })?;
-        if let Some(model) =
-            self.exiting.filter(|_| !lifted.fails && (end == PathEnd::Stable || path.loop_start.is_some()))
-        {
-            self.add_exits(model, &mut lifted.run, self.reduced.reduction.purpose.watch.events);
+        let Some(Changes { literal, has_exits, selects }) = self.changes else { return Ok(lifted) };
+        if !selects.is_empty() {
+            let [joined, literal] =
+                [self.reduced.reduction.literal, literal].map(|it| it.system_of(self.reduced.inner.layout().slots()));
+            lifted.run = part_rounds(selects, [&joined, &literal], &lifted.run).ok_or(LEFT)?;
+        }
+        if has_exits && !lifted.fails && (end == PathEnd::Stable || path.loop_start.is_some()) {
+            self.add_exits(literal, &mut lifted.run, self.reduced.reduction.purpose.watch.events);
         }
         Ok(lifted)
     }

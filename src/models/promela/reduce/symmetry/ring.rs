@@ -4,6 +4,8 @@
 //! that of the next, which also tells where the cells and channels go. No id may be stored or sent.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use super::super::Kept;
 use super::super::liveness::Liveness;
@@ -11,11 +13,45 @@ use super::correspondence::{Correspondence, Instance, Texts};
 use super::families::{Observer, check_program};
 use super::start::Start;
 use crate::models::promela::ir::*;
+use crate::models::promela::propositions::Test;
 
-/// Each rotation that is proven, and who it moves, in words.
-pub fn find(program: &Program, start: &Start, observer: &Observer<'_>) -> Vec<(Correspondence, String)> {
+/// A smaller ring gains too little from a quotient. No search of a larger one ends but at an error, which it would only delay.
+const QUOTIENT_SIZES: RangeInclusive<usize> = if cfg!(test) { 3..=64 } else { 6..=64 };
+
+pub struct Ring {
+    /// By one place.
+    pub rotation: Correspondence,
+    pub size: usize,
+    /// By pid.
+    pub instances: Arc<[Instance]>,
+    /// Who it moves, in words.
+    pub summary: String,
+}
+
+impl Ring {
+    pub fn all(program: &Program, start: &Start, observer: &Observer<'_>) -> Vec<Self> {
+        find(program, start, observer, 0..=usize::MAX)
+    }
+
+    /// The largest that suits a quotient, and whose rotations change none of the propositions of the `observer`.
+    pub fn for_quotient(program: &Program, start: &Start, observer: &Observer<'_>) -> Option<Self> {
+        let is_unseen = |ring: &Self| {
+            observer.tests.iter().all(|test| match *test {
+                Test::Progress | Test::Accept => true,
+                Test::Atom(edge) => Texts::of_atoms(program, &ring.rotation).action([&program.edges[edge].action; 2]),
+                Test::Claim(..) => false,
+            })
+        };
+        observer.claim.is_none().then_some(())?;
+        find(program, start, observer, QUOTIENT_SIZES).into_iter().rfind(is_unseen)
+    }
+}
+
+/// The rings of these `sizes` that are proven, the smallest first.
+fn find(program: &Program, start: &Start, observer: &Observer<'_>, sizes: RangeInclusive<usize>) -> Vec<Ring> {
     let mut by_size = BTreeMap::<_, Vec<_>>::new();
     start.families().into_iter().for_each(|(id, pids)| by_size.entry(pids.len()).or_default().push((id, pids)));
+    by_size.retain(|size, _| sizes.contains(size));
     if by_size.is_empty() || !start.is_silent || check_program(program, start, observer).is_err() {
         return Vec::new();
     }
@@ -29,15 +65,16 @@ pub fn find(program: &Program, start: &Start, observer: &Observer<'_>) -> Vec<(C
         is_branching: true,
     };
     let liveness = Liveness::new(program, kept);
-    let instances = Vec::from_iter((0..start.processes.len()).map(|pid| instance(program, start, &liveness, pid)));
-    let ring = |families: Vec<(ProctypeId, Vec<usize>)>| {
+    let instances =
+        Arc::<[_]>::from_iter((0..start.processes.len()).map(|pid| instance(program, start, &liveness, pid)));
+    let ring = |(size, families): (usize, Vec<(ProctypeId, Vec<usize>)>)| {
         let pids = Correspondence::of_pids(instances.len(), families.iter().map(|(_, pids)| &pids[..]));
         let names =
             families.iter().map(|(id, pids)| format!("{} processes {}", pids.len(), program.proctypes[*id].name));
         let summary = format!("{}, symmetric under rotation", Vec::from_iter(names).join(" and "));
-        Some((prove(program, start, &instances, pids)?, summary))
+        Some(Ring { rotation: prove(program, start, &instances, pids)?, size, instances: instances.clone(), summary })
     };
-    by_size.into_values().filter_map(ring).collect()
+    by_size.into_iter().filter_map(ring).collect()
 }
 
 /// A scalar is known if it is never written, or only by one assignment of a known value that comes before each read.

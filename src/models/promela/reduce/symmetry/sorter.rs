@@ -202,12 +202,12 @@ impl<'a> Sorter<'a> {
     fn spread(&mut self) {
         let Self { links, keys, earlier_keys: before, .. } = self;
         before.clone_from(keys);
-        for &Link { reference, target, .. } in &*links {
+        for &Link { reference, target, location, .. } in &*links {
             let mut add = |member: Member, end, other| {
                 keys[member] = keys[member].wrapping_add(mix(mix(mix(1, end), reference.role), other));
             };
             match reference.owner {
-                None => add(target, 2, 0),
+                None => add(target, 2, location.into()),
                 Some(owner) if owner == target => add(target, 3, 0),
                 Some(owner) => {
                     add(target, 4, before[owner]);

@@ -9,6 +9,7 @@ use formats::promela::ast::{BinaryOp, UnaryOp};
 use rustc_hash::FxHashMap;
 
 use super::atomic_loops::{self, Arc};
+use super::choices::{Choices, Part};
 use super::families::Observer;
 use super::start::Start;
 use super::{Obstacle, counters};
@@ -49,6 +50,14 @@ pub enum Fact {
     Channel,
     /// It is what this edge reads from this counter of its process.
     Counter(u32, EdgeId),
+    /// It is one of the constants of this free choice.
+    Offered {
+        choice: usize,
+        value: i32,
+        is_rendezvous: bool,
+    },
+    /// A receive compares it with a value that is no constant.
+    Matched,
 }
 
 /// An array that a cell lies in.
@@ -78,6 +87,7 @@ pub type Scope = Option<ProctypeId>;
 pub struct Sorts<'a> {
     pub program: &'a Program,
     pub start: &'a Start,
+    pub choices: Choices,
     /// A union-find forest: each sort in terms of its parent.
     parents: Vec<Term>,
     /// By root, the fields of the messages of the channels of that sort.
@@ -106,6 +116,7 @@ impl<'a> Sorts<'a> {
         let mut this = Self {
             program,
             start,
+            choices: Choices::find(program, observer),
             parents,
             fields,
             facts,
@@ -174,6 +185,13 @@ impl<'a> Sorts<'a> {
     pub fn counter_reads(&self) -> impl Iterator<Item = (Term, u32, EdgeId)> {
         self.facts.iter().filter_map(|&(term, fact, _)| {
             if let Fact::Counter(counter, edge) = fact { Some((term, counter, edge)) } else { None }
+        })
+    }
+
+    /// Each constant of a free choice, after its term.
+    pub fn offered(&self) -> impl Iterator<Item = (Term, i32)> {
+        self.facts.iter().filter_map(|&(term, fact, _)| {
+            if let Fact::Offered { value, .. } = fact { Some((self.root(term), value)) } else { None }
         })
     }
 
@@ -453,6 +471,15 @@ impl<'a> Sorts<'a> {
 
     fn action(&mut self, action: &Action, statement: usize) -> Inferred {
         self.span = self.program.statements.get(statement).map_or(self.span, |statement| statement.span);
+        match self.choices.parts.get(&self.edge).cloned() {
+            Some(Part::Entry(choice, place, values)) => {
+                let term = self.place(self.scope, &place, 1)?;
+                values.for_each(|value| self.note(term, Fact::Offered { choice, value, is_rendezvous: false }));
+                return Ok(());
+            }
+            Some(Part::Control) => return Ok(()),
+            Some(Part::Option(_)) | None => {}
+        }
         match action {
             Action::Skip | Action::Else | Action::Exit => Ok(()),
             Action::Test(expr) | Action::Assert(expr) => self.test(expr),
@@ -460,7 +487,7 @@ impl<'a> Sorts<'a> {
             Action::Print(print) => print.values.iter().try_for_each(|(value, _)| self.term(value).map(drop)),
             Action::Assign(sets) => sets.iter().try_for_each(|set| {
                 let target = self.place(self.scope, &set.place, set.count)?;
-                self.equate(target, &set.value)
+                self.give(target, (0, &set.value), false)
             }),
             Action::Send(send) => {
                 let channel = self.channel(&send.channel)?;
@@ -469,7 +496,7 @@ impl<'a> Sorts<'a> {
                     if send.sorted {
                         self.note(field, Fact::Number);
                     }
-                    self.equate(field, value)
+                    self.give(field, (number, value), self.program.may_be_rendezvous(&send.channel))
                 })
             }
             Action::Receive { receive, .. } => self.receive(receive),
@@ -494,7 +521,10 @@ impl<'a> Sorts<'a> {
         for (number, pattern) in receive.patterns.iter().enumerate() {
             let field = self.field(channel, number);
             match pattern {
-                Pattern::Equal(value) => self.equate(field, value)?,
+                Pattern::Equal(value) => {
+                    self.facts.extend((!matches!(value, Expr::Const(_))).then_some((field, Fact::Matched, self.span)));
+                    self.equate(field, value)?;
+                }
                 Pattern::Store(place) => {
                     let target = self.place(self.scope, place, 1)?;
                     self.unify(field, target);
@@ -516,6 +546,15 @@ impl<'a> Sorts<'a> {
 
     fn equate(&mut self, term: Term, expr: &Expr) -> Inferred {
         self.term(expr).map(|other| self.unify(term, other))
+    }
+
+    /// For the value at `position` among those that the edge stores or sends.
+    fn give(&mut self, term: Term, (position, expr): (usize, &Expr), is_rendezvous: bool) -> Inferred {
+        match (self.choices.of_option(self.edge, position), expr) {
+            (Some(choice), &Expr::Const(value)) => self.note(term, Fact::Offered { choice, value, is_rendezvous }),
+            _ => self.equate(term, expr)?,
+        }
+        Ok(())
     }
 
     /// A condition is compared with 0.
@@ -623,7 +662,7 @@ impl<'a> Sorts<'a> {
         for &(term, fact, span) in &self.facts {
             let distance = bases.get(&self.root(term).sort).and_then(|&base| self.distance(base, term));
             let is_opaque = match fact {
-                Fact::Channel | Fact::Named(0) | Fact::Initial(0) => true,
+                Fact::Channel | Fact::Matched | Fact::Named(0) | Fact::Initial(0) => true,
                 Fact::Stored(scalar) => scalar.truncate(highest) == highest,
                 _ => false,
             };

@@ -58,10 +58,6 @@ pub struct Start {
     pub is_silent: bool,
 }
 
-fn has_run(edge: &Edge) -> bool {
-    edge.action.any_operation(|part| matches!(part, Operation::Read(Expr::Run { .. })))
-}
-
 /// The least set of locations that has the `seeds`, and the second of each pair whose first it has.
 pub fn closure(
     program: &Program,
@@ -81,7 +77,7 @@ pub fn closure(
 impl Start {
     pub fn find(model: &Promela) -> Result<Self, Obstacle> {
         let (program, system) = (model.program(), model.system());
-        let runs = Vec::from_iter(program.edges.iter().filter(|edge| has_run(edge)));
+        let runs = Vec::from_iter(program.edges.iter().filter(|edge| edge.action.has_run()));
         let backwards = program.edges.iter().map(|edge| (edge.target, edge.source));
         let starting = closure(program, runs.iter().map(|edge| edge.source), backwards);
         let (layout, mut state) = (system.layout().clone(), system.initial());

@@ -66,18 +66,23 @@ pub struct Counted<'a> {
     misfit: OnceLock<Misfit>,
 }
 
+pub fn suits(sorted: &Sorted<'_>) -> bool {
+    sorted.groups.iter().map(|it| it.pids.len()).sum::<usize>() >= MIN_MEMBERS
+        && sorted.scan.is_none()
+        && sorted.reduced.reduction.claim.is_none()
+        && sorted.groups.iter().all(|group| group.keeps_ids_to_itself())
+}
+
 /// Runs `search` with more and more counters. Returns whether the last search met only states that it could count.
 pub fn lend(sorted: &Sorted<'_>, search: &mut dyn FnMut(&Counted<'_>)) -> bool {
     let (program, members) =
         (sorted.reduced.inner.program(), sorted.groups.iter().map(|it| it.pids.len()).sum::<usize>());
-    let is_suited = members >= MIN_MEMBERS
-        && sorted.scan.is_none()
-        && sorted.reduced.reduction.claim.is_none()
-        && sorted.groups.iter().all(|group| group.keeps_ids_to_itself());
     let locations =
         sorted.groups.iter().map(|it| program.proctypes[sorted.start.processes[it.pids[0]]].locations.len());
     let (mut counters, most) = (locations.sum::<usize>(), MAX_COUNTERS.min(COUNTERS_PER_MEMBER * members));
-    while is_suited && let Some(mut counted) = Counted::new(sorted, counters.min(most)) {
+    while suits(sorted)
+        && let Some(mut counted) = Counted::new(sorted, counters.min(most))
+    {
         if let Ok(initial) = counted.initial_state() {
             counted.initial = initial;
             search(&counted);

@@ -1,7 +1,7 @@
 //! Counted states against sorted ones, and their verdicts against the literal ones.
 
+use super::super::lend::with_sorted;
 use super::super::tests::{compare, with_error_quotient};
-use super::super::with_sorted;
 use super::*;
 use crate::algorithms::explore;
 use crate::core::lts::Relabelling;

@@ -2,14 +2,19 @@
 
 mod overtaking;
 mod rotations;
+mod values;
 
 use std::collections::BTreeSet;
 
+use super::super::Reduction;
+use super::lend::with_sorted;
+use super::quotient::Sorted;
 use super::*;
 use crate::algorithms::explore;
-use crate::core::lts::{Batch, State, System};
-use crate::models::frontend::Watch;
+use crate::core::lts::{Batch, Relabelling, State, System};
+use crate::models::frontend::{Preserve, Purpose, Watch};
 use crate::models::promela::generated::{self, compile, load};
+use crate::models::symmetry::Request;
 use crate::tests::symmetry::{compare_check, compare_verify};
 use crate::tests::{literal_lts, only, using, verified};
 use crate::{Fairness, Kind, Limits, Stop, Strategy, Verdict, Verify};
@@ -47,6 +52,9 @@ const SYMMETRIC: &[&str] = &[
     "d_step { for (i : 0 .. N - 1) { if :: i != _pid - F -> flag[i] = 0 :: else fi } }",
     "atomic { n = 0; for (i : 0 .. N - 1) { n = n + flag[i] }; n = n % 3 }",
     "atomic { f = 1; for (i : 0 .. N - 1) { f = f && next[i] != _pid } }",
+    "select (seen : F .. F + N - 1); last = seen",
+    "atomic { select (seen : F .. F + N - 1); flag[seen - F] = 1 }",
+    "if :: queue ! F :: queue ! F + 1 :: queue ! F + 2 :: queue ! F + 3 :: queue ! F + N - 1 fi",
 ];
 
 /// Each sets some processes apart, or all.
@@ -77,6 +85,8 @@ const ODD: &[&str] = &[
     "d_step { for (i : 0 .. N - 2) { flag[i] = 1 } }",
     "atomic { for (i : 0 .. N - 1) { if :: !f -> flag[i] = 1; f = 1 :: else fi } }",
     "for (i : 0 .. N - 1) { flag[i] = 1 }",
+    "select (last : F .. F + N - 1)",
+    "select (seen : F + 1 .. F + N - 1); last = seen",
 ];
 
 const SERVER: &[&str] = &[
@@ -177,18 +187,29 @@ fn check_automorphisms(quotient: &Sorted<'_>, seed: u64) {
     for _ in 0..60 {
         let nexts = successors(&state);
         let is_started = quotient.start.is_reached(system.layout(), &state);
-        for group in quotient.groups.iter().filter(|_| is_started) {
-            let mut places = Vec::from_iter(0..group.pids.len());
-            random.shuffle(&mut places);
+        let mut commutes = |rename: &dyn Fn(&mut [u64])| {
             let renamed = |state: &State| {
                 let mut state = state.clone();
-                group.rename(&mut state, &places);
+                rename(&mut state);
                 state
             };
             assert_eq!(
                 nexts.clone().map(|all| BTreeSet::from_iter(all.iter().map(|next| forget(&renamed(next))))),
                 successors(&renamed(&state)).map(|all| BTreeSet::from_iter(all.iter().map(forget)))
             );
+        };
+        for group in quotient.groups.iter().filter(|_| is_started) {
+            let mut places = Vec::from_iter(0..group.pids.len());
+            random.shuffle(&mut places);
+            commutes(&|state| group.rename(state, &places));
+        }
+        for group in quotient.further.iter().filter(|_| is_started) {
+            let mut places = Vec::from_iter(0..group.degree());
+            match group.moves_processes() {
+                true => places.rotate_left(random.usize(..group.degree())),
+                false => random.shuffle(&mut places),
+            }
+            commutes(&|state| group.rename(state, &places));
         }
         let Some(next) = nexts.ok().and_then(|all| random.choice(all)) else {
             state = system.initial();

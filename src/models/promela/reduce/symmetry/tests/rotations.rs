@@ -122,7 +122,7 @@ fn each_odd_statement_stops_the_rotation() {
             "{head} do :: flag[ME] = 0; link[ME] ! 0 :: {} od }} {init}",
             statement.replace("short_link[ME]", "own")
         ));
-        !ring::find(model.program(), &Start::find(&model).unwrap(), &Observer::BLIND).is_empty()
+        !Ring::all(model.program(), &Start::find(&model).unwrap(), &Observer::BLIND).is_empty()
     };
     STATEMENTS.iter().for_each(|statement| assert!(is_ring(statement), "{statement}"));
     ODD.iter().for_each(|statement| assert!(!is_ring(statement), "{statement}"));
@@ -155,4 +155,29 @@ fn interchangeable_processes_that_send_their_ids_are_checked_for_one() {
         compare_check(&model(granted), property, false);
     }
     assert!(rests_on_one_case(&model("done ? _"), property));
+}
+
+#[test]
+fn the_quotient_of_a_ring_keeps_verdicts_and_coverage() {
+    let compare = |seed: u64, text: &str| {
+        let is_rotated = with_error_quotient(&compile(text), |quotient| check_automorphisms(quotient, seed));
+        let formula = ["[] (n < 2)", "<> [] (n == 0)", "[] <> (n == 0)", "[] <> flag[1]"][seed as usize / 2 % 4];
+        (usize::from(is_rotated.is_some()), compare(&format!("{text} ltl p {{ {formula} }}"), &["[true*] <true> true"]))
+    };
+    let compare = |seed| {
+        let text = ring(seed);
+        std::panic::catch_unwind(|| compare(seed, &text)).unwrap_or_else(|_| panic!("seed {seed}:\n{text}"))
+    };
+    let (found, used): (Vec<_>, Vec<_>) = generated::seeds(100).map(compare).unzip();
+    assert!(found.iter().sum::<usize>() > 20 && used.iter().sum::<usize>() > 40, "{found:?} {used:?}");
+}
+
+#[test]
+fn a_ring_of_bits_has_one_state_for_each_necklace() {
+    let model = compile(
+        "bit x[12]; active [12] proctype P() { do :: atomic { !x[(_pid + 1) % 12] -> x[_pid] = 1 } :: x[_pid] = 0 od }",
+    );
+    let counts = with_error_quotient(&model, |quotient| explore::count(quotient, &Limits::default()).unwrap());
+    // All 352 but that of only ones, since a bit is set only beside a zero.
+    assert_eq!(counts.unwrap().states, 351);
 }
