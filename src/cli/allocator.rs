@@ -12,11 +12,12 @@ pub struct Allocator;
 
 impl Allocator {
     /// Has glibc keep freed blocks for reuse from the start. It reaches these thresholds by itself, but only after
-    /// a short job has paid for fresh pages several times over. The padding makes each heap one mapping.
+    /// a short job has paid for fresh pages several times over. The padding makes a heap grow in few steps. It is
+    /// less than the threshold, so that a large array has a mapping of its own, which shrinks when the array does.
     pub fn prepare() {
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         for (setting, bytes) in
-            [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TRIM_THRESHOLD, 64 << 20), (libc::M_TOP_PAD, 64 << 20)]
+            [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TRIM_THRESHOLD, 64 << 20), (libc::M_TOP_PAD, 16 << 20)]
         {
             // SAFETY: `mallopt` takes no pointer, and may be called at any time.
             unsafe { libc::mallopt(setting, bytes) };

@@ -6,19 +6,20 @@
 use bstr::{BString, ByteSlice};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
+use wide::{u8x16, u64x2};
 
 use super::digits;
 use super::syntax::{self, Fault};
 
-/// The longest text between a line's numbers that is remembered, in words.
-const MIDDLE_WORDS: usize = 5;
-const MIDDLE_BYTES: usize = 8 * MIDDLE_WORDS;
+/// The longest text between a line's numbers that is remembered, in pieces of 16 bytes.
+const MIDDLE_PIECES: usize = 3;
+const MIDDLE_BYTES: usize = 16 * MIDDLE_PIECES;
 const CACHE_BITS: u32 = 9;
 /// Words are read past the end of a line, so this many zeros follow the text.
 const PADDING: usize = 64;
 
 /// The text between the numbers of a line, padded with zeros.
-type Middle = [u64; MIDDLE_WORDS];
+type Middle = [u64x2; MIDDLE_PIECES];
 
 /// Some consecutive transitions of a file.
 #[derive(Debug, Default)]
@@ -37,8 +38,8 @@ pub(super) struct Parser {
     /// In the order of their first use, and with their quotes.
     pub labels: IndexSet<BString, FxBuildHasher>,
     pub line_ends: Vec<u32>,
-    /// Middles that the grammar has accepted, with their labels.
-    cache: Vec<Option<(Middle, u32)>>,
+    /// Middles that the grammar has accepted, with their labels. A free place has zeros, as no middle does.
+    cache: Vec<(Middle, u32)>,
 }
 
 impl Parser {
@@ -66,7 +67,7 @@ impl Parser {
         text.extend([0; PADDING]);
         let text = text.as_slice();
         find_line_ends(text, line_ends);
-        cache.resize(1 << CACHE_BITS, None);
+        cache.resize(1 << CACHE_BITS, Default::default());
         runs.resize(line_ends.len(), (0, 0));
         steps.resize(line_ends.len(), (0, 0));
         let (cache, run_space, step_space) = (&mut cache[..1 << CACHE_BITS], &mut runs[..], &mut steps[..]);
@@ -75,7 +76,7 @@ impl Parser {
             let (start, end) = (std::mem::replace(&mut next, end as usize + 1), end as usize);
             let split = split(text, start, end).filter(|&(source, _, target)| source.max(target) < states);
             let known = split.and_then(|(source, middle, target)| match &cache[place(&middle)] {
-                Some((other, label)) if is_same(other, &middle) => Some((source, *label, target)),
+                (other, label) if is_same(other, &middle) => Some((source, *label, target)),
                 _ => None,
             });
             let (source, label, target) = match known {
@@ -93,7 +94,7 @@ impl Parser {
                     let label = index.unwrap_or_else(|| labels.insert_full(label.into()).0) as u32;
                     // A number of more than eight digits leaves some of them in the middle.
                     if let Some((_, middle, _)) = split.filter(|_| is_plain) {
-                        cache[place(&middle)] = Some((middle, label));
+                        cache[place(&middle)] = (middle, label);
                     }
                     (source, label, target)
                 }
@@ -125,27 +126,29 @@ fn split(text: &[u8], start: usize, end: usize) -> Option<(u32, Middle, u32)> {
     let (head, [tail @ .., b')']) = (text[start..].first_chunk::<PADDING>()?, text[..end].last_chunk::<9>()?) else {
         return None;
     };
-    let (source, before) = digits::leading(*head[1..].first_chunk()?).filter(|_| head[0] == b'(')?;
-    let (target, after) = digits::trailing(*tail)?;
+    let ([source, target], [before, after]) =
+        digits::at_ends(*head[1..].first_chunk()?, *tail).filter(|_| head[0] == b'(')?;
     let length = (end - start).wrapping_sub(before + after + 2);
     // A middle that ended in a zero would pass for a shorter one.
-    if !(1..=MIDDLE_BYTES).contains(&length) || text[start + before + length] == 0 {
+    if !(1..=MIDDLE_BYTES).contains(&length) || head[before + length] == 0 {
         return None;
     }
     let (middle, mask) = (head[1 + before..].first_chunk()?, ONES[MIDDLE_BYTES - length..].first_chunk()?);
-    let word = |bytes: &[u8; MIDDLE_BYTES], at: usize| u64::from_le_bytes(bytes.as_chunks().0[at]);
-    Some((source, std::array::from_fn(|at| word(middle, at) & word(mask, at)), target))
+    let piece = |bytes: &[u8; MIDDLE_BYTES], at: usize| bytemuck::cast::<[u8; 16], u64x2>(bytes.as_chunks().0[at]);
+    Some((source, std::array::from_fn(|at| piece(middle, at) & piece(mask, at)), target))
 }
 
 #[inline(always)]
 fn place(middle: &Middle) -> usize {
-    let mixed = middle.iter().fold(0, |mixed: u64, word| mixed.rotate_left(13) ^ word);
+    let [low, high] = (middle[0] + (middle[1] << 3u32) + (middle[2] << 6u32)).to_array();
+    let mixed = low.wrapping_add(high.rotate_left(29));
     ((mixed ^ mixed >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - CACHE_BITS)) as usize
 }
 
 #[inline(always)]
 fn is_same(a: &Middle, b: &Middle) -> bool {
-    a.iter().zip(b).fold(0, |difference, (a, b)| difference | (a ^ b)) == 0
+    let difference = a.iter().zip(b).fold(u64x2::ZERO, |difference, (a, b)| difference | (*a ^ *b));
+    bytemuck::cast::<_, u8x16>(difference).simd_eq(u8x16::ZERO).all()
 }
 
 /// The place of each line feed, but for those in a last piece of under 64 bytes. Lines are too short for `memchr`.
@@ -153,9 +156,8 @@ fn find_line_ends(text: &[u8], ends: &mut Vec<u32>) {
     const AT_ONCE: usize = 4;
     let mut count = 0;
     for (piece, base) in text.as_chunks::<64>().0.iter().zip((0..).step_by(64)) {
-        let flags: [u8; 64] = std::array::from_fn(|at| u8::from(piece[at] == b'\n'));
-        let gather = |flags: &[u8; 8]| u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-        let mut bits = flags.as_chunks().0.iter().rev().fold(0, |bits, flags| bits << 8 | gather(flags));
+        let flags = |bytes: &[u8; 16]| u64::from(u8x16::new(*bytes).simd_eq(u8x16::splat(b'\n')).to_bitmask());
+        let mut bits = piece.as_chunks().0.iter().rev().fold(0, |bits, bytes| bits << 16 | flags(bytes));
         while bits != 0 {
             if ends.len() < count + AT_ONCE {
                 ends.resize(count + 256, 0);
@@ -176,8 +178,8 @@ mod tests {
 
     use super::*;
 
-    const LINE: &str = r#"\(?[0-9]{0,2}(0{7})?, ?"(a|a\x00|1|a{34,37})"?, ?\x00?(0{7})?[0-9]{0,2}\)?\r?"#;
-    const GOOD_LINE: &str = r#"\((0{6,8})?[0-5]?[0-9], ?"(a|a\x00|1|a{34,37})", ?(0{6,8})?[0-5]?[0-9]\)\r?| ?"#;
+    const LINE: &str = r#"\(?[0-9]{0,2}(0{7})?, ?"(a|a\x00|1|a{42,45})"?, ?\x00?(0{7})?[0-9]{0,2}\)?\r?"#;
+    const GOOD_LINE: &str = r#"\((0{6,8})?[0-5]?[0-9], ?"(a|a\x00|1|a{42,45})", ?(0{6,8})?[0-5]?[0-9]\)\r?| ?"#;
 
     proptest! {
         #[test]

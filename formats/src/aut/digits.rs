@@ -2,6 +2,9 @@
 //!
 //! A word holds text in little-endian order, so the first character is its lowest byte.
 
+use bytemuck::cast;
+use wide::{i16x8, u16x8};
+
 const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 
 /// The characters as digit values, and the top bit of each that is no digit.
@@ -11,28 +14,23 @@ fn classify(text: [u8; 8]) -> (u64, u64) {
     (values, (((values & 0x7F7F_7F7F_7F7F_7F7F) + 0x7676_7676_7676_7676) | values) & 0x8080_8080_8080_8080)
 }
 
-/// Joins neighbouring digits into pairs, fours and then eights.
+/// Joins neighbouring digits into pairs, fours and then eights, for two numbers at once.
 #[inline(always)]
-fn value(digits: u64) -> u32 {
-    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00FF_00FF_00FF_00FF;
-    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_FFFF_0000_FFFF;
-    (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32
+fn values(digits: [u64; 2]) -> [u32; 2] {
+    let by = |factor| i16x8::new([factor, 1, factor, 1, factor, 1, factor, 1]);
+    let pairs = (cast::<_, u16x8>(digits.map(u64::to_le_bytes)) * u16x8::splat(10 << 8 | 1)) >> 8u32;
+    let fours = cast::<_, i16x8>(pairs).dot(by(100));
+    let [first, second, ..] = i16x8::from_i32x8_saturate(cast([fours; 2])).dot(by(10_000)).to_array();
+    [first as u32, second as u32]
 }
 
-/// The number that `text` starts with, and its length.
+/// The number that `head` starts with and the one that `tail` ends with, and their lengths.
 #[inline(always)]
-pub(super) fn leading(text: [u8; 8]) -> Option<(u32, usize)> {
-    let (values, others) = classify(text);
-    let length = others.trailing_zeros() / 8;
-    Some((value(values.checked_shl(64 - 8 * length)?), length as usize))
-}
-
-/// The number that `text` ends with, and its length.
-#[inline(always)]
-pub(super) fn trailing(text: [u8; 8]) -> Option<(u32, usize)> {
-    let (values, others) = classify(text);
-    let length = others.leading_zeros() / 8;
-    Some((value(values & u64::MAX.checked_shl(64 - 8 * length)?), length as usize))
+pub(super) fn at_ends(head: [u8; 8], tail: [u8; 8]) -> Option<([u32; 2], [usize; 2])> {
+    let [(first, after_first), (last, before_last)] = [head, tail].map(classify);
+    let lengths = [after_first.trailing_zeros() / 8, before_last.leading_zeros() / 8];
+    let digits = [first.checked_shl(64 - 8 * lengths[0])?, last & u64::MAX.checked_shl(64 - 8 * lengths[1])?];
+    Some((values(digits), lengths.map(|length| length as usize)))
 }
 
 /// The text of `number`, from the lowest byte, and its length.
@@ -48,7 +46,7 @@ pub(super) fn spell(number: u32) -> (u128, usize) {
     (((digits | ZEROS) >> (8 * skipped)).into(), 8 - skipped as usize)
 }
 
-/// The inverse of [`value`]. Each product and shift divides every lane at once, by 100 and then by 10.
+/// The inverse of [`values`] for one number. Each product and shift divides every lane at once, by 100 and then by 10.
 #[inline(always)]
 fn split(number: u32) -> u64 {
     let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
@@ -70,10 +68,11 @@ mod tests {
             assert_eq!(&text.to_le_bytes()[..length], expected.as_bytes());
             if length <= 8 {
                 let padded = [b"/:\xB5,a,\"1,"[..].to_vec(), expected.into(), b":/1\xB5,\"a,".to_vec()].concat();
-                assert_eq!(leading(*padded[9..].first_chunk().unwrap()), Some((number, length)));
-                assert_eq!(trailing(*padded[..9 + length].last_chunk().unwrap()), Some((number, length)));
+                let (head, tail) = (padded[9..].first_chunk().unwrap(), padded[..9 + length].last_chunk().unwrap());
+                assert_eq!(at_ends(*head, *b"1234,567"), Some(([number, 567], [length, 3])));
+                assert_eq!(at_ends(*b"89,01234", *tail), Some(([89, number], [2, length])));
             }
         }
-        assert_eq!((leading(*b",1234567"), trailing(*b"1234567,")), (None, None));
+        assert_eq!((at_ends(*b",1234567", *b"12345678"), at_ends(*b"12345678", *b"1234567,")), (None, None));
     }
 }

@@ -109,8 +109,8 @@ pub(super) fn transition(line: &[u8], states: u32) -> Result<Transition<'_>, Fau
 #[inline(always)]
 pub(super) fn plain_transition(line: &[u8], states: u32) -> Option<Transition<'_>> {
     let ([b'(', inner @ .., b')'] | [b'(', inner @ .., b')', b'\r']) = line else { return None };
-    let (source, before) = digits::leading(*line[1..].first_chunk()?)?;
-    let (target, after) = digits::trailing(*line[..=inner.len()].last_chunk()?)?;
+    let ([source, target], [before, after]) =
+        digits::at_ends(*line[1..].first_chunk()?, *line[..=inner.len()].last_chunk()?)?;
     let middle = inner.get(before..inner.len() - after)?;
     let ([b',', b' ', label @ .., b',', b' '] | [b',', label @ .., b',']) = middle else { return None };
     (matches!(label, [b'"', .., b'"']) && source.max(target) < states).then_some(Transition { source, label, target })

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::collapse::{Collapsed, collapse};
 use super::refine::{Hidden, Partition, refine};
-use super::rows::{Rows, unfold};
+use super::rows::{Rows, move_rows};
 use super::{ClassMap, Divergence, Minimized};
-use crate::core::lts::{LabelId, Labels, Lts, StateId};
+use crate::core::lts::{Edge, LabelId, Labels, Lts, StateId};
 use crate::{Limits, Stop};
 
 /// An LTS with its states sorted into the classes of a bisimulation.
@@ -28,8 +28,7 @@ impl<'a> Classes<'a> {
         if !lts.has_hidden_step() {
             return Self::strong(lts, limits);
         }
-        let collapsed = collapse(&lts, None, divergence, limits)?;
-        drop(lts);
+        let collapsed = collapse(lts, None, divergence, limits)?;
         let start = Partition::whole(collapsed.lts.state_count());
         Self::of_collapsed(collapsed, start, limits)
     }
@@ -60,7 +59,7 @@ impl<'a> Classes<'a> {
         }
         let mut partition = refine(&strong_steps, Hidden::Letter, Partition::whole(lts.state_count()), limits)?;
         loop {
-            let collapsed = collapse(&lts, Some(&partition.blocks), divergence, limits)?;
+            let collapsed = collapse(Cow::Borrowed(&lts), Some(&partition.blocks), divergence, limits)?;
             let mut start = Partition { blocks: vec![0; collapsed.lts.state_count()], count: partition.count };
             for (&node, &block) in collapsed.nodes.iter().zip(&partition.blocks) {
                 start.blocks[node as usize] = block;
@@ -90,18 +89,38 @@ impl<'a> Classes<'a> {
     /// The classes that the `roots` of the original reach, numbered breadth first. The first root is the initial
     /// state. The numbers of the blocks have no effect, so neither has the order in which they were split.
     pub fn quotient(self, roots: &[StateId], labels: Labels, limits: &Limits) -> Result<Minimized, Stop> {
-        let blocks = &self.partition.blocks;
-        let mut lowest = vec![0; self.partition.count];
+        const NONE: StateId = ClassMap::NO_CLASS;
+        let (blocks, count) = (&self.partition.blocks, self.partition.count);
+        let mut lowest = vec![0; count];
         self.graph.states().rev().for_each(|state| lowest[blocks[state as usize] as usize] = state);
-        let roots = roots.iter().map(|&root| self.block(root));
-        let size = (lowest.len(), self.graph.transition_count());
-        let Minimized { lts, classes } = unfold(size, roots, labels, limits, |block, row| {
-            for edge in self.graph.edges(lowest[block as usize]) {
-                row.push(edge.to(blocks[edge.target as usize]));
-            }
-            Ok(())
-        })?;
-        let classes = ClassMap(self.partition.blocks).then(&classes);
+        // The queue has one more place than classes, since each block that is met is written to its end.
+        let (mut numbers, mut queue, mut end) = (vec![NONE; count], vec![0; count + 1], 0);
+        let mut meet = |queue: &mut [u32], end: &mut usize, block: u32| {
+            let number = &mut numbers[block as usize];
+            let is_new = *number == NONE;
+            (*number, queue[*end]) = ((*number).min(*end as StateId), block);
+            *end += usize::from(is_new);
+        };
+        roots.iter().for_each(|&root| meet(&mut queue, &mut end, self.block(root)));
+        let (mut offsets, mut ticker) = (Vec::with_capacity(count + 1), limits.ticker());
+        offsets.push(0);
+        while offsets.len() <= end {
+            let row = self.graph.edges(lowest[queue[offsets.len() - 1] as usize]);
+            ticker.tick(row.len())?;
+            row.iter().for_each(|edge| meet(&mut queue, &mut end, blocks[edge.target as usize]));
+            offsets.push(offsets[offsets.len() - 1] + row.len() as u32);
+        }
+        drop(queue);
+        let mut edges = bytemuck::zeroed_vec(offsets[end] as usize);
+        move_rows(self.graph, &mut edges, |state| {
+            let block = blocks[state as usize] as usize;
+            (lowest[block] == state && numbers[block] != NONE).then(|| offsets[numbers[block] as usize])
+        });
+        drop(lowest);
+        let classes = ClassMap(self.partition.blocks).then(&ClassMap(numbers));
+        offsets.shrink_to_fit();
+        let to_class = |edge: &mut Edge| edge.target = classes.0[edge.target as usize];
+        let lts = Lts::from_unsorted_rows(labels, 0, offsets, edges, to_class);
         let classes = match self.nodes {
             Some(nodes) => ClassMap(nodes).then(&classes),
             None => classes,

@@ -1,8 +1,12 @@
 //! Removes the cycles of hidden steps, and numbers the states so that hidden steps lead downwards.
 
+use std::borrow::Cow;
+
+use fixedbitset::FixedBitSet;
 use mucalc::scc::{CLOSED, UNVISITED, strongly_connected_components};
 
 use super::Divergence;
+use super::rows::move_rows;
 use crate::core::lts::{Edge, LabelId, Labels, Lts, StateId};
 use crate::{Limits, Stop};
 
@@ -21,11 +25,12 @@ pub(super) struct Collapsed {
 /// Merges each strongly connected component of the hidden steps that stay in one of `blocks`. A component whose
 /// only choice is such a step joins its target, so a plain chain of hidden steps vanishes too.
 pub(super) fn collapse(
-    lts: &Lts,
+    original: Cow<'_, Lts>,
     blocks: Option<&[u32]>,
     divergence: Divergence,
     limits: &Limits,
 ) -> Result<Collapsed, Stop> {
+    let lts = &*original;
     limits.reserve(8 * lts.transition_count() + 16 * lts.state_count())?;
     let mut builder = Builder {
         lts,
@@ -33,7 +38,9 @@ pub(super) fn collapse(
         divergence,
         nodes: vec![UNSET; lts.state_count()],
         offsets: Vec::with_capacity(lts.state_count() + 1),
-        edges: Vec::with_capacity(lts.transition_count()),
+        keeps_row: FixedBitSet::with_capacity(lts.state_count()),
+        merged: Vec::new(),
+        edges: Vec::new(),
     };
     builder.offsets.push(0);
     let mut ticker = limits.ticker();
@@ -62,9 +69,19 @@ pub(super) fn collapse(
             Ok::<_, Stop>(())
         })?;
     }
-    let Builder { nodes, offsets, edges, .. } = builder;
+    let Builder { nodes, offsets, keeps_row, merged, edges: merged_edges, .. } = builder;
+    let (mut edges, mut rest) = (bytemuck::zeroed_vec(offsets[offsets.len() - 1] as usize), &merged_edges[..]);
+    for node in merged {
+        let row = &mut edges[offsets[node as usize] as usize..offsets[node as usize + 1] as usize];
+        row.copy_from_slice(rest.split_off(..row.len()).expect("the rows lie end to end"));
+    }
+    drop(merged_edges);
+    let initial = nodes[lts.initial() as usize];
+    move_rows(original, &mut edges, |state| {
+        keeps_row.contains(state as usize).then(|| offsets[nodes[state as usize] as usize])
+    });
     let to_node = |edge: &mut Edge| edge.target = nodes[edge.target as usize];
-    let lts = Lts::from_unsorted_rows(Labels::default(), nodes[lts.initial() as usize], offsets, edges, to_node);
+    let lts = Lts::from_unsorted_rows(Labels::default(), initial, offsets, edges, to_node);
     Ok(Collapsed { lts, nodes })
 }
 
@@ -74,7 +91,10 @@ struct Builder<'a> {
     divergence: Divergence,
     nodes: Vec<StateId>,
     offsets: Vec<u32>,
-    /// Their targets are still states of the original.
+    /// The states whose rows are those of their nodes.
+    keeps_row: FixedBitSet,
+    /// The other nodes, and their rows end to end. The targets are still states of the original.
+    merged: Vec<StateId>,
     edges: Vec<Edge>,
 }
 
@@ -94,12 +114,18 @@ impl Builder<'_> {
         match self.only_successor(state, row) {
             Some(next) => self.nodes[state as usize] = next,
             None => {
-                self.nodes[state as usize] = self.offsets.len() as u32 - 1;
-                self.edges.extend_from_slice(row);
-                self.offsets.push(self.edges.len() as u32);
+                self.keeps_row.insert(state as usize);
+                self.nodes[state as usize] = self.add_node(row.len());
             }
         }
         true
+    }
+
+    #[inline(always)]
+    fn add_node(&mut self, edges: usize) -> StateId {
+        let node = self.offsets.len() - 1;
+        self.offsets.push(self.offsets[node] + edges as u32);
+        node as StateId
     }
 
     /// The node that all the steps of `row` lead to, if they are hidden and stay in the block of `state`.
@@ -111,6 +137,11 @@ impl Builder<'_> {
     }
 
     fn add_component(&mut self, members: &[StateId]) {
+        if let &[state] = members
+            && self.add_if_ready(state)
+        {
+            return;
+        }
         let (node, start) = (self.offsets.len() as u32 - 1, self.edges.len());
         members.iter().for_each(|&state| self.nodes[state as usize] = node);
         let mut has_cycle = false;
@@ -130,6 +161,7 @@ impl Builder<'_> {
             self.edges.truncate(start);
             return;
         }
-        self.offsets.push(self.edges.len() as u32);
+        self.merged.push(node);
+        self.add_node(self.edges.len() - start);
     }
 }

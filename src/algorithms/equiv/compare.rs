@@ -102,7 +102,7 @@ pub fn compare(left: &Lts, right: &Lts, relation: Relation, limits: &Limits) -> 
             trace => trace,
         },
         Method::Branching(divergence) => Some(explain(0, Moves::Steps, &|| {
-            let collapsed = collapse(&both.lts, None, divergence, limits)?;
+            let collapsed = collapse(Cow::Borrowed(&both.lts), None, divergence, limits)?;
             distinguish(&collapsed.lts, Hidden::Inert, both.roots.map(|root| collapsed.nodes[root as usize]), limits)
         })),
         Method::Bisimulation(moves) => {

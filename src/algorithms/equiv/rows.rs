@@ -1,5 +1,7 @@
 //! Builds an LTS one state at a time.
 
+use std::borrow::Cow;
+
 use super::{ClassMap, Minimized};
 use crate::core::lts::{Edge, Labels, Lts, StateId, sort_distinct};
 use crate::{Limits, Stop};
@@ -80,4 +82,30 @@ pub(super) fn unfold(
         rows.end_row()?;
     }
     Ok(Minimized { lts: rows.finish(labels, 0), classes: ClassMap(numbers) })
+}
+
+/// Copies the row of each state that has a `place` to there in `edges`. An owned `lts` is freed from its end meanwhile, so
+/// if `edges` are untouched zeros and the places follow the order of the states, the two take little more memory than one.
+pub(super) fn move_rows(lts: Cow<'_, Lts>, edges: &mut [Edge], place: impl Fn(StateId) -> Option<u32>) {
+    const SLABS: usize = 16;
+    let (count, (offsets, mut rows)) = match lts {
+        Cow::Borrowed(lts) => (lts.state_count(), (Cow::from(lts.rows().0), Cow::from(lts.rows().1))),
+        Cow::Owned(lts) => (lts.state_count(), {
+            let (offsets, edges) = lts.into_rows();
+            (offsets.into(), edges.into())
+        }),
+    };
+    let slab = count.div_ceil(SLABS);
+    for first in (0..count).step_by(slab).rev() {
+        for (state, bounds) in (first as StateId..).zip(offsets[first..=count.min(first + slab)].windows(2)) {
+            if let Some(place) = place(state) {
+                let row = &rows[bounds[0] as usize..bounds[1] as usize];
+                edges[place as usize..][..row.len()].copy_from_slice(row);
+            }
+        }
+        if let Cow::Owned(rows) = &mut rows {
+            rows.truncate(offsets[first] as usize);
+            rows.shrink_to_fit();
+        }
+    }
 }

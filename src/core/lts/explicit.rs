@@ -12,7 +12,7 @@ pub type StateId = u32;
 const SORT_PIECE: usize = 1 << 15;
 
 /// A transition without its source.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, bytemuck::Zeroable)]
 pub struct Edge {
     /// Its place in [`Lts::labels`].
     pub label: LabelId,
@@ -164,6 +164,11 @@ impl Lts {
     #[inline]
     pub fn rows(&self) -> (&[u32], &[Edge]) {
         (&self.offsets, &self.edges)
+    }
+
+    /// As [`Self::rows`].
+    pub(crate) fn into_rows(self) -> (Vec<u32>, Vec<Edge>) {
+        (self.offsets, self.edges)
     }
 
     /// This LTS as an implicit system, whose state is one word: the id.

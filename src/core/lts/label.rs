@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 use super::events::Spelling;
 
 /// A label's place in its [`Labels`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, bytemuck::Zeroable)]
 pub struct LabelId(pub u32);
 
 impl LabelId {

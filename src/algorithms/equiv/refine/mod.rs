@@ -1,9 +1,10 @@
 //! Partition refinement: the coarsest strong or branching bisimulation within a given partition.
 //!
-//! [`Rounds`] of signatures are fast and parallel, but some shapes make them repeat much work for each state that
+//! Sweeps of hashed signatures, in `colours`, make most splits. [`Rounds`] of exact ones are fast and parallel, but some shapes make them repeat much work for each state that
 //! they split off. They count their work, and hand such an input to the sequential `splitter`, which takes
 //! O(m log² m) time whatever the shape.
 
+mod colours;
 mod groups;
 mod lists;
 mod predecessors;
@@ -41,6 +42,8 @@ impl Partition {
 
 pub(super) fn refine(lts: &Lts, hidden: Hidden, start: Partition, limits: &Limits) -> Result<Partition, Stop> {
     let hidden = if hidden == Hidden::Inert && lts.has_hidden_step() { hidden } else { Hidden::Letter };
+    let is_large = start.count == 1 && lts.state_count() >= colours::MIN_STATES;
+    let start = if is_large { colours::partition(lts, hidden, limits)? } else { start };
     let mut rounds = Rounds::new(lts, hidden, start, limits)?;
     while rounds.advance_in_batches()? {
         if rounds.is_wasteful() {

@@ -23,6 +23,8 @@ const FREE_SWEEPS: usize = 16;
 /// Beyond that, they may compute the signatures of this many average states for each state that has to move. A state has
 /// to move only to a block of at most half the size, so this bounds their work by O(m log n).
 const SIGNATURES_PER_MOVE: usize = 32;
+/// An index of predecessors costs more than so many rounds of few states.
+const EARLY_ROUNDS: usize = 5;
 /// A round in batches applies its splits up to this many times, after at least [`MIN_BATCH`] states each time.
 const BATCHES: usize = 32;
 const MIN_BATCH: usize = if cfg!(test) { 4 } else { 1 << 13 };
@@ -63,7 +65,8 @@ pub(in crate::algorithms::equiv) struct Rounds<'a> {
     avoidable_moves: usize,
     /// How many states have been in a part of a split block other than the largest.
     needed_moves: usize,
-    /// States and edges read so far.
+    /// The rounds so far, and the states and edges that they have read.
+    count: usize,
     work: usize,
 }
 
@@ -95,6 +98,7 @@ impl<'a> Rounds<'a> {
             parts: Vec::new(),
             avoidable_moves: 0,
             needed_moves: 0,
+            count: 0,
             work: 0,
         })
     }
@@ -162,7 +166,7 @@ impl<'a> Rounds<'a> {
         }
         self.ticker.tick(self.work - work_before)?;
         let goes_on = !moved.is_empty() && self.splittable > 0;
-        self.moved = Some(moved);
+        (self.moved, self.count) = (Some(moved), self.count + 1);
         Ok(goes_on)
     }
 
@@ -196,13 +200,14 @@ impl<'a> Rounds<'a> {
         Partition { blocks: self.block_of, count: self.blocks.len() }
     }
 
-    /// Whether so many states moved that most others are likely to be dirty.
+    /// Whether so many states moved that most others are likely to be dirty, or the few that are left may soon be done.
     fn prefers_full_sweep(&self, moved: usize) -> bool {
         let states = self.lts.state_count();
         let edges_into_moved = moved as u64 * self.lts.transition_count() as u64 / states as u64;
         // The index of predecessors costs as much as several small sweeps.
         let bias = if self.predecessors.is_some() { 1 } else { 4 };
-        moved * SCAN_SHARE * bias >= states && edges_into_moved * bias as u64 >= self.splittable as u64
+        (moved * SCAN_SHARE * bias >= states && edges_into_moved * bias as u64 >= self.splittable as u64)
+            || (self.predecessors.is_none() && self.splittable * SCAN_SHARE < states && self.count < EARLY_ROUNDS)
     }
 
     /// Lists the dirty states in ascending order, but for those that are alone in their block.

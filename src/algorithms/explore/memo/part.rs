@@ -251,3 +251,32 @@ impl<const WORDS: usize> HotLoop for RecallIndexed<'_, WORDS> {
         open
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_case_that_outgrows_its_index_recalls_only_right_answers() {
+        const WIDE: u64 = 0xff_ffff;
+        let (mut codec, mut random) = (Codec::new([0].into()), fastrand::Rng::with_seed(1));
+        codec.learn(&[WIDE]);
+        let (mut part, mut hits) = (PartCache::<1>::new(&[vec![3]], &codec, 1 << 20), [0; 2]);
+        // Only a key with the third bit has the wide footprint, and none comes in the first phase.
+        for (phase, bits) in [(0, 0x80_003b), (1, 0x80_003f)] {
+            for key in (0..2000).map(|_| [random.u64(..) & bits]) {
+                let footprint = if key[0] & 4 == 0 { 0xff } else { WIDE };
+                let (right, mut answers) = (1 + (key[0] & footprint) as u32, [0; BLOCK_STATES]);
+                let mut open = part.recall_indexed(&[key], &mut answers);
+                if part.recall(&[key], &mut answers, &mut open).is_some() {
+                    part.remember(&key, &[footprint], Answer::new(right).unwrap());
+                } else {
+                    assert_eq!(answers[0], right);
+                    hits[phase] += 1;
+                }
+            }
+            assert_eq!(part.used > 0, phase == 1);
+        }
+        assert!(hits.iter().all(|&hits| hits > 1800), "{hits:?}");
+    }
+}
