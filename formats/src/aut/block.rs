@@ -156,7 +156,7 @@ fn find_line_ends(text: &[u8], ends: &mut Vec<u32>) {
     const AT_ONCE: usize = 4;
     let mut count = 0;
     for (piece, base) in text.as_chunks::<64>().0.iter().zip((0..).step_by(64)) {
-        let flags = |bytes: &[u8; 16]| u64::from(u8x16::new(*bytes).simd_eq(u8x16::splat(b'\n')).to_bitmask());
+        let flags = |bytes: &[u8; 16]| u64::from(u8x16::from_array(*bytes).simd_eq(u8x16::splat(b'\n')).to_bitmask());
         let mut bits = piece.as_chunks().0.iter().rev().fold(0, |bits, bytes| bits << 16 | flags(bytes));
         while bits != 0 {
             if ends.len() < count + AT_ONCE {

@@ -17,8 +17,10 @@ fn classify(text: [u8; 8]) -> (u64, u64) {
 /// Joins neighbouring digits into pairs, fours and then eights, for two numbers at once.
 #[inline(always)]
 fn values(digits: [u64; 2]) -> [u32; 2] {
-    let by = |factor| i16x8::new([factor, 1, factor, 1, factor, 1, factor, 1]);
-    let pairs = (cast::<_, u16x8>(digits.map(u64::to_le_bytes)) * u16x8::splat(10 << 8 | 1)) >> 8u32;
+    let by = |factor| i16x8::from_array([factor, 1, factor, 1, factor, 1, factor, 1]);
+    // In either byte order, the high byte of a product is ten times the first digit plus the second.
+    let weights = u16x8::splat(u16::from_ne_bytes([1, 10]));
+    let pairs = (cast::<_, u16x8>(digits.map(u64::to_le_bytes)) * weights) >> 8u32;
     let fours = cast::<_, i16x8>(pairs).dot(by(100));
     let [first, second, ..] = i16x8::from_i32x8_saturate(cast([fours; 2])).dot(by(10_000)).to_array();
     [first as u32, second as u32]

@@ -98,6 +98,7 @@ impl<'a> Classes<'a> {
         let mut meet = |queue: &mut [u32], end: &mut usize, block: u32| {
             let number = &mut numbers[block as usize];
             let is_new = *number == NONE;
+            // `NONE` is the largest number, and each one given so far is below `end`, so only a new block is numbered.
             (*number, queue[*end]) = ((*number).min(*end as StateId), block);
             *end += usize::from(is_new);
         };

@@ -1,9 +1,11 @@
 //! A first partition, from signatures that are only hashed.
 //!
-//! A sweep gives each state a new *colour*: a hash of its own, and of the set of (label, colour of the target) over its
+//! A sweep gives each state a new *colour*: a hash of its old one, and of the set of (label, colour of the target) over its
 //! edges and those that inert steps lead to. The set is hashed as a Bloom filter, which takes items in any order and with
-//! repeats. So a sweep reads the edges in order, and sorts and looks up nothing. Bisimilar states get one colour whatever
-//! collides, so the exact rounds can start from these classes, and have only to mend the collisions.
+//! repeats. So a sweep reads the edges in order, and sorts and looks up nothing.
+//!
+//! While bisimilar states share a colour they have equal sets, and so they get one colour again, whatever collides. The exact
+//! rounds can therefore start from these classes, and have only to mend the collisions.
 //!
 //! See Bloom, "Space/Time Trade-offs in Hash Coding with Allowable Errors" (CACM 13, 1970).
 
@@ -19,10 +21,14 @@ use crate::{Limits, Stop};
 pub(super) const MIN_STATES: usize = if cfg!(test) { 8 } else { 1 << 13 };
 /// The states that one thread takes at a time.
 const CHUNK: usize = if cfg!(test) { 4 } else { 1 << 12 };
+/// Bounds the work where the sample misleads.
 const MAX_SWEEPS: usize = 64;
-/// An exact round reads only the sources of edges into states that moved, but pays so many times as much for each.
+/// An exact round reads only the sources of edges into states that moved, but pays this many times as much for each.
 const ROUND_COST: usize = 8;
-const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+/// Two colours, and then a filter or a place in the table that numbers them.
+const BYTES_PER_STATE: usize = 28;
+/// The multiplier of Fibonacci hashing.
+const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 
 type Colour = u32;
 type Filter = u32x4;
@@ -30,15 +36,16 @@ type Filter = u32x4;
 const PATTERN_BITS: u32 = 10;
 /// What an item adds to a filter, by its hash: a bit in each word.
 static PATTERNS: [[u32; 4]; 1 << PATTERN_BITS] = {
-    let (mut patterns, mut at, mut random) = ([[0; 4]; _], 0, ODD);
+    let (mut patterns, mut at, mut random) = ([[0; 4]; _], 0, GOLDEN);
     while at < 4 << PATTERN_BITS {
-        random = (random ^ random >> 29).wrapping_mul(ODD);
+        random = (random ^ random >> 29).wrapping_mul(GOLDEN);
         patterns[at / 4][at % 4] = 1 << (random >> 59);
         at += 1;
     }
     patterns
 };
 
+/// The `filter`, or an empty one, chosen without a branch.
 #[inline(always)]
 fn unless(is_dropped: bool, filter: Filter) -> Filter {
     filter & Filter::splat(u32::from(is_dropped).wrapping_sub(1))
@@ -47,24 +54,24 @@ fn unless(is_dropped: bool, filter: Filter) -> Filter {
 #[inline(always)]
 fn pattern(edge: Edge, target: Colour) -> Filter {
     let item = u64::from(edge.label.0) << 32 | u64::from(target);
-    Filter::new(PATTERNS[(item.wrapping_mul(ODD) >> (64 - PATTERN_BITS)) as usize])
+    Filter::from_array(PATTERNS[(item.wrapping_mul(GOLDEN) >> (64 - PATTERN_BITS)) as usize])
 }
 
 #[inline(always)]
 fn recoloured(colour: Colour, filter: Filter) -> Colour {
     let mix = |hash: u64, word: u64| {
-        let product = u128::from(hash ^ word) * u128::from(ODD);
+        let product = u128::from(hash ^ word) * u128::from(GOLDEN);
         (product >> 64) as u64 ^ product as u64
     };
     let [low, high]: [u64; 2] = bytemuck::cast(filter);
-    mix(mix(u64::from(colour).wrapping_mul(ODD) ^ ODD, low), high) as Colour
+    mix(mix(u64::from(colour).wrapping_mul(GOLDEN) ^ GOLDEN, low), high) as Colour
 }
 
 /// A partition that parts no two bisimilar states. If steps can be inert, each hidden one must lead to a lower state, or be
 /// a loop.
 pub(super) fn partition(lts: &Lts, hidden: Hidden, limits: &Limits) -> Result<Partition, Stop> {
     let states = lts.state_count();
-    limits.reserve(28 * states)?;
+    limits.reserve(BYTES_PER_STATE * states)?;
     let (mut colours, mut next) = (vec![0; states], vec![0; states]);
     let mut filters = bytemuck::zeroed_vec(if hidden == Hidden::Inert { states } else { 0 });
     let mut sample = Sample::new(states);
@@ -76,6 +83,8 @@ pub(super) fn partition(lts: &Lts, hidden: Hidden, limits: &Limits) -> Result<Pa
         }
         let progress = sample.progress(&colours, &next);
         std::mem::swap(&mut colours, &mut next);
+        // An estimate of the states of the sample that an exact round would read. Once those cost less than a sweep of all
+        // that can still split, the rounds take over.
         let dirty = progress.moved * lts.transition_count() / states;
         if ROUND_COST * dirty <= progress.shared || progress.classes == sample.states.len() {
             break;
@@ -116,7 +125,8 @@ fn sweep(lts: &Lts, colours: &[Colour], next: &mut [Colour]) {
     });
 }
 
-/// The edges that are not inert are read in parallel. The filters then pass along the others, from the lowest state up.
+/// The edges that are not inert are read in parallel. The filters then pass along the inert ones, from the lowest state
+/// up. A hidden loop stands for divergence, so it is not inert.
 fn sweep_with_inert_steps(lts: &Lts, colours: &[Colour], next: &mut [Colour], filters: &mut [Filter]) {
     let of_chunk = |(chunk, (next, filters)): (usize, (&mut [Colour], &mut [Filter]))| {
         let (mut waiting, mut count) = (vec![0; next.len()], 0);
@@ -144,7 +154,7 @@ fn sweep_with_inert_steps(lts: &Lts, colours: &[Colour], next: &mut [Colour], fi
     }
 }
 
-/// So many states that a class of two is likely to show in it, if most classes are such.
+/// Some 8√n of the n states. By the birthday bound it has both states of some classes, even if most classes have only two.
 struct Sample {
     states: Vec<usize>,
     pairs: Vec<u64>,

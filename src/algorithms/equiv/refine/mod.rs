@@ -1,8 +1,8 @@
 //! Partition refinement: the coarsest strong or branching bisimulation within a given partition.
 //!
-//! Sweeps of hashed signatures, in `colours`, make most splits. [`Rounds`] of exact ones are fast and parallel, but some shapes make them repeat much work for each state that
-//! they split off. They count their work, and hand such an input to the sequential `splitter`, which takes
-//! O(m log² m) time whatever the shape.
+//! Sweeps of hashed signatures, in `colours`, make most splits. [`Rounds`] of exact ones are fast and parallel, but some
+//! shapes make them repeat much work for each state that they split off. They count their work, and hand such an input to
+//! the sequential `splitter`, which takes O(m log² m) time whatever the shape.
 
 mod colours;
 mod groups;

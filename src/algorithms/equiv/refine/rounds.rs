@@ -23,7 +23,7 @@ const FREE_SWEEPS: usize = 16;
 /// Beyond that, they may compute the signatures of this many average states for each state that has to move. A state has
 /// to move only to a block of at most half the size, so this bounds their work by O(m log n).
 const SIGNATURES_PER_MOVE: usize = 32;
-/// An index of predecessors costs more than so many rounds of few states.
+/// An index of predecessors costs more than this many rounds of few states.
 const EARLY_ROUNDS: usize = 5;
 /// A round in batches applies its splits up to this many times, after at least [`MIN_BATCH`] states each time.
 const BATCHES: usize = 32;
@@ -66,7 +66,7 @@ pub(in crate::algorithms::equiv) struct Rounds<'a> {
     /// How many states have been in a part of a split block other than the largest.
     needed_moves: usize,
     /// The rounds so far, and the states and edges that they have read.
-    count: usize,
+    finished: usize,
     work: usize,
 }
 
@@ -98,7 +98,7 @@ impl<'a> Rounds<'a> {
             parts: Vec::new(),
             avoidable_moves: 0,
             needed_moves: 0,
-            count: 0,
+            finished: 0,
             work: 0,
         })
     }
@@ -166,7 +166,7 @@ impl<'a> Rounds<'a> {
         }
         self.ticker.tick(self.work - work_before)?;
         let goes_on = !moved.is_empty() && self.splittable > 0;
-        (self.moved, self.count) = (Some(moved), self.count + 1);
+        (self.moved, self.finished) = (Some(moved), self.finished + 1);
         Ok(goes_on)
     }
 
@@ -207,7 +207,7 @@ impl<'a> Rounds<'a> {
         // The index of predecessors costs as much as several small sweeps.
         let bias = if self.predecessors.is_some() { 1 } else { 4 };
         (moved * SCAN_SHARE * bias >= states && edges_into_moved * bias as u64 >= self.splittable as u64)
-            || (self.predecessors.is_none() && self.splittable * SCAN_SHARE < states && self.count < EARLY_ROUNDS)
+            || (self.predecessors.is_none() && self.splittable * SCAN_SHARE < states && self.finished < EARLY_ROUNDS)
     }
 
     /// Lists the dirty states in ascending order, but for those that are alone in their block.
