@@ -113,15 +113,15 @@ fn generated_programs_with_data_keep_their_verdicts_and_coverage() {
 
 #[test]
 fn a_queue_of_chosen_values_has_one_state_for_each_pattern_of_equality() {
-    for bound in ["6", "(7 - 1)"] {
+    // The Bell numbers of 0 to 4. The one step of a full queue is merged with the one before, unless the `select` is a loop.
+    for (bound, states) in [("6", 1 + 1 + 2 + 5), ("(7 - 1)", 1 + 1 + 2 + 5 + 15)] {
         let model = compile(&format!(
             "chan line = [4] of {{ byte }};
             active proctype P() {{ byte v; do :: atomic {{ nfull(line) -> select (v : 1 .. {bound}); line ! v }} :: line ? _ od }}"
         ));
         assert_eq!(describe(&model), ["6 values in line, symmetric"]);
         let counts = with_error_quotient(&model, |quotient| explore::count(quotient, &Limits::default()).unwrap());
-        // The Bell numbers of 0 to 3. A full queue has one step, which is merged with the one before.
-        assert_eq!(counts.unwrap().states, 1 + 1 + 2 + 5);
+        assert_eq!(counts.unwrap().states, states);
     }
 }
 
