@@ -32,6 +32,8 @@ pub struct Request<'a> {
     pub apart: &'a [Actor],
     /// It may [add runs](Quotient::adds_runs).
     pub may_add_runs: bool,
+    /// It may [add failures](Quotient::adds_failures).
+    pub may_add_failures: bool,
     /// Several processes search it together. So it may number nothing on demand, and is lent only once.
     pub is_distributed: bool,
 }
@@ -61,6 +63,8 @@ pub struct Quotient<'a> {
     pub others: Vec<Actor>,
     /// It simulates the model, with the same steps enabled, and may have more runs. So no path of it can be lifted.
     pub adds_runs: bool,
+    /// It fails in states where the model goes on in a way that is not symmetric. So a run-time error of it says nothing.
+    pub adds_failures: bool,
     /// Who is interchangeable, in words.
     pub summary: String,
 }

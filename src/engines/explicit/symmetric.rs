@@ -1,11 +1,12 @@
 //! Answers a question on a quotient by symmetry, and refines the quotient until its answer is the model's.
 //!
 //! The first quotient keeps apart only the actors that the model and the propositions name, and is fair to none. An
-//! answer can fail to stand in three ways, each with its remedy:
+//! answer can fail to stand in four ways, each with its remedy:
 //!
 //! - The property tells the labels of an orbit apart. The members in the odd labels are kept apart.
 //! - The counterexample starves an actor. The next search is fair to more of them.
 //! - The quotient has more runs than the model. Only a proof counts then, and the next quotient adds none.
+//! - The quotient fails where the model need not. The next one adds no failures.
 
 use mucalc::Property;
 use mucalc::analysis::{self, Preservation};
@@ -21,7 +22,7 @@ use crate::models::symmetry::{Orbits, Quotient, Request};
 use crate::{Capacity, Stop};
 
 /// So many quotients are tried. Each actor that is kept apart multiplies the states, so only so many are added at once.
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 6;
 const MAX_TOLD_APART: usize = 3;
 const MAX_STARVED: usize = 2;
 const MAX_CASES: usize = 1 << 12;
@@ -31,6 +32,7 @@ enum Doubt {
     /// The property tells labels of one orbit apart. If the list is not empty, it is by these members.
     Labels(Vec<Actor>),
     AddedRuns,
+    AddedFailure,
 }
 
 /// A search of a quotient: what it has found, and what it has visited.
@@ -68,12 +70,14 @@ fn refine(question: &Question<'_>, search: Search<'_>, task: &Task<'_>) -> Optio
         Question::Formula { property, wanted } => analysis::is_universal(property) && !wanted.witness,
         _ => !task.options.swarm && !task.options.approximate,
     };
+    let mut may_add_failures = true;
     for _ in 0..ROUNDS {
         let mut watch = question.watch();
         if question.fairness().is_some() {
             watch.actors = if fair_to.is_empty() { Actors::None } else { Actors::Some(fair_to.clone()) };
         }
-        let request = Request { apart: &apart, may_add_runs, is_distributed: task.options.cluster.is_some() };
+        let request =
+            Request { apart: &apart, may_add_runs, may_add_failures, is_distributed: task.options.cluster.is_some() };
         let (result, others) = attempt(question, (&watch, request), search, task)?;
         // Those that the property names are the likeliest to matter, and cost no symmetry.
         let tries_others = question.fairness().is_some() && fair_to.is_empty() && !others.is_empty();
@@ -82,6 +86,7 @@ fn refine(question: &Question<'_>, search: Search<'_>, task: &Task<'_>) -> Optio
             Err(Doubt::Labels(told)) => apart.extend(told),
             Err(Doubt::AddedRuns) if tries_others => fair_to = others,
             Err(Doubt::AddedRuns) => may_add_runs = false,
+            Err(Doubt::AddedFailure) => may_add_failures = false,
             Ok(Err(failure)) => return Some(Err(failure)),
             Ok(Ok(mut answer)) => {
                 match lazy_fairness::starved_despite_detours(question, &mut answer, task) {
@@ -133,6 +138,9 @@ fn judge(
     let (found, counts) = search(question, watch, quotient.system);
     let holds = match &found {
         Err(Failure::Stopped(Stop::Capacity(Capacity::Orbit))) => return Err(Doubt::Labels(Vec::new())),
+        Ok(Outcome::Fault(_)) | Err(Failure::Stopped(Stop::Fault(_))) if quotient.adds_failures => {
+            return Err(Doubt::AddedFailure);
+        }
         Err(Failure::Stopped(stop)) if !matches!(stop, Stop::Fault(_)) => return Ok(Err(stop.clone().into())),
         found => matches!(found, Ok(Outcome::Decided(Finding { holds: true, .. }))),
     };

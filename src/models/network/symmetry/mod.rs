@@ -113,7 +113,14 @@ impl<'a> Symmetry<'a> {
         let whole = Purpose { preserve: if is_reduced { Preserve::Errors } else { Preserve::Everything }, ..*purpose };
         model.with_stand_in(&whole, |whole: &dyn StandIn| {
             let system = Sorted::new((self.0, self.1), (whole, is_reduced), &families, &purpose.watch.actors);
-            search(&Quotient { system: &system, orbits: &system.orbits, others, adds_runs: false, summary });
+            search(&Quotient {
+                system: &system,
+                orbits: &system.orbits,
+                others,
+                adds_runs: false,
+                adds_failures: false,
+                summary,
+            });
         });
     }
 }

@@ -2,13 +2,17 @@
 //!
 //! No one sees a state inside such a loop, so its counter is an id like any other, though it is counted up. Ip and Dill
 //! ask the same of a loop over a scalarset: no round may change what another one uses. Sums and their like are allowed too.
+//!
+//! In an `atomic`, a send on a full buffer would end the step in mid-loop. The text cannot tell whether that happens, so a
+//! loop may be taken on the assumption that it does not, in a program that fails there: see [`fail_if_full`].
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use formats::promela::ast::BinaryOp;
+use formats::promela::ast::{BinaryOp, ChannelQuery, UnaryOp};
 
 use super::counters::{self, Update};
+use super::families::Observer;
 use crate::models::promela::ir::*;
 
 /// An edge of a process, or one inside a `d_step`.
@@ -18,6 +22,8 @@ pub struct Arc<'a> {
     pub action: &'a Action,
     /// Its process goes on at once, and it has no label that is an event, and no priority over other edges.
     pub is_inner: bool,
+    /// To block at its source is a run-time error.
+    pub is_in_d_step: bool,
 }
 
 pub struct AtomicLoop {
@@ -26,19 +32,46 @@ pub struct AtomicLoop {
     /// The arcs that set, test and count on the counter, and the others, by their places in the list.
     pub control: Vec<usize>,
     pub body: Vec<usize>,
+    /// The arcs of the body that send, and are assumed to find room.
+    pub assumed: Vec<usize>,
 }
 
 /// The loops of the form `i = LOW; do :: i <= HIGH -> BODY; i++ :: else -> break od` among `arcs`, which start at the
 /// location `start`. `locals` are those of their process.
-pub fn find(program: &Program, locals: &Region, arcs: &[Arc<'_>], start: usize) -> Vec<AtomicLoop> {
+pub fn find(
+    (program, locals): (&Program, &Region),
+    arcs: &[Arc<'_>],
+    start: usize,
+    observer: &Observer<'_>,
+) -> Vec<AtomicLoop> {
     let counted = |last: usize| {
         let (counter, Update::Add(1)) = counters::update(arcs[last].action)? else { return None };
         let Shape::Scalar(scalar, _) = locals.variables[counter as usize].shape else { return None };
         let found = with_last(arcs, start, last, counter)?;
         let end = found.range.end().checked_add(1)?;
-        (scalar.truncate(end) == end && commutes(program, arcs, &found)).then_some(found)
+        // The events of a step are in the order of its rounds.
+        let is_silent = found.body.iter().all(|&arc| transfer(arcs[arc].action).is_none());
+        (scalar.truncate(end) == end
+            && (is_silent || !observer.sees_events)
+            && (found.assumed.is_empty() || observer.assumes_room)
+            && commutes(program, arcs, &found))
+        .then_some(found)
     };
     (0..arcs.len()).filter_map(counted).collect()
+}
+
+/// Makes it a run-time error for each of these sends to find its buffer full, as it is inside a `d_step`.
+pub fn fail_if_full(program: &mut Program, sends: &[EdgeId]) {
+    for &edge in sends {
+        let inner = |action, target| vec![InnerEdge { action, marks: Vec::new(), target, statement: 0 }];
+        let locations = vec![inner(Action::Skip, Some(1)), inner(program.edges[edge].action.clone(), None)];
+        program.edges[edge].action = Action::DStep(DStep { locations, is_else: false });
+    }
+}
+
+/// The channel of a send or a receive.
+fn transfer(action: &Action) -> Option<&Expr> {
+    Operation::Action(action).channel()
 }
 
 fn with_last(arcs: &[Arc<'_>], start: usize, last: usize, counter: u32) -> Option<AtomicLoop> {
@@ -69,18 +102,44 @@ fn with_last(arcs: &[Arc<'_>], start: usize, last: usize, counter: u32) -> Optio
         }
         next += 1;
     }
-    let never_blocks = |&at: &usize| {
-        at != start && from(at).any(|arc| matches!(arcs[arc].action.guard(), Guard::Always | Guard::Else))
+    let can_wait = |&at: &usize| {
+        let guards = Vec::from_iter(from(at).map(|arc| arcs[arc].action.guard()));
+        !from(at).any(|arc| arcs[arc].is_in_d_step) && !is_exhaustive(&guards)
     };
+    let assumed = Vec::from_iter(passed.iter().copied().filter(can_wait).flat_map(from));
     let is_closed = taken.iter().all(|&arc| arc == last || arcs[arc].target.is_some_and(|at| passed.contains(&at)));
-    let is_atomic = taken.iter().chain([&entry]).all(|&arc| arcs[arc].is_inner) && passed.iter().all(never_blocks);
+    let is_atomic = taken.iter().chain([&entry]).all(|&arc| arcs[arc].is_inner)
+        && passed.iter().all(|&at| at != start && from(at).next().is_some())
+        && assumed.iter().all(|&arc| matches!(arcs[arc].action, Action::Send(_)));
     let body = Vec::from_iter(taken.iter().copied().filter(|arc| ![test, last].contains(arc)));
     (head != start && !range.is_empty() && taken.contains(&last) && is_closed && is_atomic).then(|| AtomicLoop {
         counter,
         range,
         control: vec![entry, test, last],
         body,
+        assumed,
     })
+}
+
+/// Whether one of `guards` plainly holds in every state, if their sends are on buffers.
+fn is_exhaustive(guards: &[Guard<'_>]) -> bool {
+    use BinaryOp::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
+    use ChannelQuery::{Empty, Full, NotEmpty, NotFull};
+    let negates = |one: &Guard<'_>, other: &Guard<'_>| match (one, other) {
+        (Guard::Test(Expr::Unary(UnaryOp::Not, negated)), Guard::Test(test)) => **negated == **test,
+        (Guard::Test(Expr::Binary(op, operands)), Guard::Test(Expr::Binary(opposite, same))) => {
+            operands == same
+                && matches!((op, opposite), (Equal, NotEqual) | (Less, GreaterOrEqual) | (Greater, LessOrEqual))
+        }
+        (Guard::Test(Expr::Channel(query, channel)), Guard::Test(Expr::Channel(opposite, same))) => {
+            channel == same && matches!((query, opposite), (Full, NotFull) | (Empty, NotEmpty))
+        }
+        (Guard::Test(Expr::Channel(Full, channel)), Guard::Send(send)) => **channel == send.channel,
+        _ => false,
+    };
+    guards
+        .iter()
+        .any(|one| matches!(one, Guard::Always | Guard::Else) || guards.iter().any(|other| negates(one, other)))
 }
 
 /// How an assignment adds to a variable. Those of one kind commute.
@@ -104,6 +163,19 @@ fn commutes(program: &Program, arcs: &[Arc<'_>], AtomicLoop { counter, range, bo
         })
     };
     let (mut sums, mut places) = (Vec::new(), Vec::new());
+    // A buffer counts as a part of the cell that holds its channel, so no other cell may name that channel.
+    let is_unknown = |channel: &Expr| program.possible_channels(channel).is_none();
+    let changed_buffers = Vec::from_iter(body.iter().filter_map(|&arc| transfer(arcs[arc].action)));
+    for &channel in &changed_buffers {
+        match channel {
+            Expr::Load(holder) if !program.may_be_rendezvous(channel) => places.push((holder.clone(), true)),
+            _ => return false,
+        }
+    }
+    let uses_unknown = |&arc: &usize| arcs[arc].action.any_operation(|part| part.channel().is_some_and(is_unknown));
+    if !changed_buffers.is_empty() && body.iter().any(uses_unknown) {
+        return false;
+    }
     for &arc in body {
         match arcs[arc].action {
             Action::Skip
@@ -111,7 +183,9 @@ fn commutes(program: &Program, arcs: &[Arc<'_>], AtomicLoop { counter, range, bo
             | Action::Test(_)
             | Action::Assert(_)
             | Action::Print(_)
-            | Action::Assign(_) => {}
+            | Action::Assign(_)
+            | Action::Send(_)
+            | Action::Receive { .. } => {}
             _ => return false,
         }
         let mut action = arcs[arc].action.clone();

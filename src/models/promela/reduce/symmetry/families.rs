@@ -51,6 +51,8 @@ pub struct Observer<'a> {
     pub sees_start: bool,
     /// It holds of the model if it holds of a system with more runs.
     pub allows_scan: bool,
+    /// It is asked of a program that fails where a send in an atomic loop would block.
+    pub assumes_room: bool,
 }
 
 impl Observer<'_> {
@@ -63,6 +65,7 @@ impl Observer<'_> {
         sees_events: false,
         sees_start: false,
         allows_scan: true,
+        assumes_room: false,
     };
 
     /// The claim, or the atoms of a formula.
@@ -72,15 +75,26 @@ impl Observer<'_> {
 }
 
 impl<'a> Symmetry<'a> {
-    /// It has no families if they are too small to be of use. It has a scan only if that gives it more members.
+    /// It has no families if they are too small to be of use. It has a scan, or else [assumes](Self::assumed) that sends find
+    /// room, only if that gives it more members.
     pub fn find(program: &'a Program, start: &'a Start, observer: &Observer<'_>) -> Self {
-        let exact = Self::of(program, start, &Observer { allows_scan: false, ..*observer });
-        if !observer.allows_scan || exact.families.iter().all(|family| family.members.is_ok()) {
-            return exact;
+        let with =
+            |allows_scan, assumes_room| Self::of(program, start, &Observer { allows_scan, assumes_room, ..*observer });
+        let size = |it: &Self| it.members().map(|(_, pids)| pids.len()).sum::<usize>();
+        let is_complete = |it: &Self| it.families.iter().all(|family| family.members.is_ok());
+        let mut best = with(false, false);
+        if observer.allows_scan && !is_complete(&best) {
+            best = std::cmp::max_by_key(best, with(true, false), size);
         }
-        let (wider, size) =
-            (Self::of(program, start, observer), |it: &Self| it.members().map(|(_, pids)| pids.len()).sum::<usize>());
-        if size(&wider) >= size(&exact) { wider } else { exact }
+        if observer.assumes_room && !is_complete(&best) {
+            best = std::cmp::max_by_key(with(false, true), best, size);
+        }
+        best
+    }
+
+    /// The sends that must never block.
+    pub(super) fn assumed(&self) -> &[EdgeId] {
+        self.sorts.as_ref().map_or(&[], |sorts| &sorts.assumed)
     }
 
     fn of(program: &'a Program, start: &'a Start, observer: &Observer<'_>) -> Self {
@@ -145,6 +159,7 @@ impl<'a> Symmetry<'a> {
                 let scanner = &self.program.proctypes[sorts.start.processes[scan.pid]].name;
                 format!("{described} if {scanner} may take them in any order")
             }
+            _ if !self.assumed().is_empty() => format!("{described} if no send in an atomic loop blocks"),
             _ => described,
         }
     }

@@ -12,7 +12,7 @@ use super::ring::Ring;
 use super::rotations::Rotations;
 use super::start::Start;
 use super::values::Domains;
-use super::{counted, pilot, selects};
+use super::{atomic_loops, counted, pilot, selects};
 use crate::core::lts::{Actor, Relabelling};
 use crate::models::frontend::{Actors, Preserve, Purpose, StandIn};
 use crate::models::promela::Promela;
@@ -32,9 +32,17 @@ pub fn lend(
 ) {
     with_sorted(model, question, relabelling, |system, summary| {
         let (orbits, adds_runs) = (&system.labels.orbits, system.scan.is_some());
+        let adds_failures = system.changes.is_some_and(|changes| changes.adds_failures);
         let others = Vec::from_iter(system.others().map(|pid| pid as Actor));
         let mut search = |system: &dyn StandIn| {
-            search(&Quotient { system, orbits, others: others.clone(), adds_runs, summary: summary.clone() });
+            search(&Quotient {
+                system,
+                orbits,
+                others: others.clone(),
+                adds_runs,
+                adds_failures,
+                summary: summary.clone(),
+            });
         };
         if question.2.is_distributed || !counted::lend(system, &mut |counted| search(counted)) {
             search(system);
@@ -65,6 +73,7 @@ pub(super) fn with_sorted<T>(
         sees_events: watch.events,
         sees_start: false,
         allows_scan: request.may_add_runs,
+        assumes_room: request.may_add_failures,
     };
     let symmetry = Some(Symmetry::find(program, &start, &observer)).filter(Symmetry::is_worthwhile);
     let scan = symmetry.as_ref().and_then(|symmetry| symmetry.scan.as_ref());
@@ -77,13 +86,16 @@ pub(super) fn with_sorted<T>(
 
     let mut joined = Choices::find(program, &Observer { allows_scan: scan.is_some(), ..observer }).selects;
     joined.retain(|select| select.waits.is_some());
-    let changes = Changes { literal: model, has_exits: families::has_exits(program, &start), selects: &joined };
-    let changed = (scan.is_some() || changes.has_exits || !joined.is_empty()).then(|| {
+    let (has_exits, assumed) =
+        (families::has_exits(program, &start), symmetry.as_ref().map_or(&[][..], Symmetry::assumed));
+    let changes = Changes { literal: model, has_exits, selects: &joined, adds_failures: !assumed.is_empty() };
+    let changed = (scan.is_some() || has_exits || changes.adds_failures || !joined.is_empty()).then(|| {
         let mut changed = scan.map_or(program, |scan| &scan.program).clone();
-        if changes.has_exits {
+        if has_exits {
             families::remove_exits(&mut changed);
         }
         selects::join_rounds(&mut changed, &joined);
+        atomic_loops::fail_if_full(&mut changed, assumed);
         model.with_program(changed)
     });
 

@@ -68,6 +68,11 @@ fn has_families(program: &Program) -> bool {
     is_worthwhile(program.proctypes.iter().map(|proctype| proctype.instances.unwrap_or(u8::MAX.into())))
 }
 
+/// What a search for errors tries first. No other search has more members.
+fn for_errors<'a>(program: &'a Program, start: &'a Start) -> Symmetry<'a> {
+    Symmetry::find(program, start, &Observer { assumes_room: true, ..Observer::BLIND })
+}
+
 /// A line for each large family of processes: which of them are interchangeable in a search for errors, or why none are. And
 /// a line for each set of symmetric values.
 pub fn describe(model: &Promela) -> Vec<String> {
@@ -79,7 +84,7 @@ pub fn describe(model: &Promela) -> Vec<String> {
         }
         _ => return Vec::new(),
     };
-    let symmetry = Symmetry::find(program, &start, &Observer::BLIND);
+    let symmetry = for_errors(program, &start);
     let mut lines = symmetry.describe();
     if !lines.is_empty() && symmetry.members().next().is_none() {
         lines.extend(Ring::all(program, &start, &Observer::BLIND).into_iter().map(|ring| ring.summary));
@@ -97,8 +102,7 @@ pub fn processes_needed(model: &Promela) -> usize {
 /// Whether a search for errors has interchangeable processes. No other search has any without that.
 pub fn exists(model: &Promela) -> bool {
     has_families(model.program())
-        && Start::find(model)
-            .is_ok_and(|start| Symmetry::find(model.program(), &start, &Observer::BLIND).is_worthwhile())
+        && Start::find(model).is_ok_and(|start| for_errors(model.program(), &start).is_worthwhile())
 }
 
 /// Whether any search may have a quotient that [`exists`] does not tell of: by a ring, or by symmetric values.

@@ -46,6 +46,8 @@ pub struct Changes<'a> {
     pub has_exits: bool,
     /// Their rounds are joined.
     pub selects: &'a [Select],
+    /// It fails where some sends would block.
+    pub adds_failures: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -262,7 +264,7 @@ impl StandIn for Sorted<'_> {
             }
             literal
         })?;
-        let Some(Changes { literal, has_exits, selects }) = self.changes else { return Ok(lifted) };
+        let Some(Changes { literal, has_exits, selects, .. }) = self.changes else { return Ok(lifted) };
         if !selects.is_empty() {
             let [joined, literal] =
                 [self.reduced.reduction.literal, literal].map(|it| it.system_of(self.reduced.inner.layout().slots()));

@@ -34,7 +34,7 @@ impl<'a> Domains<'a> {
 
     /// The `observer` must see no events.
     pub fn find(program: &'a Program, start: &'a Start, observer: &Observer<'_>) -> Option<Self> {
-        let observer = &Observer { allows_scan: false, apart: &[], ..*observer };
+        let observer = &Observer { allows_scan: false, assumes_room: false, apart: &[], ..*observer };
         (Self::may_exist(program) && check_program(program, start, observer).is_ok()).then_some(())?;
         let (sorts, mut offered) = (Sorts::infer(program, start, observer).ok()?, BTreeMap::<_, BTreeSet<_>>::new());
         for (Term { sort, shift }, value) in sorts.offered() {

@@ -1,5 +1,6 @@
 //! The quotient against the literal system, on programs that are symmetric, or are so in all but one place.
 
+mod broadcasts;
 mod overtaking;
 mod rotations;
 mod values;
@@ -168,9 +169,8 @@ fn program(seed: u64) -> String {
 pub(super) fn with_error_quotient<T>(model: &Promela, search: impl FnOnce(&Sorted<'_>) -> T) -> Option<T> {
     let watch = Watch { assertions: true, ..Watch::default() };
     let purpose = Purpose { preserve: Preserve::Errors, ..Purpose::literal(&watch) };
-    with_sorted((model, model.max_slots), (&purpose, &[], Request::default()), &Relabelling::default(), |system, _| {
-        search(system)
-    })
+    let request = Request { may_add_failures: true, ..Request::default() };
+    with_sorted((model, model.max_slots), (&purpose, &[], request), &Relabelling::default(), |system, _| search(system))
 }
 
 /// On a random walk, permuting and stepping commute, and both ways to sort agree.
