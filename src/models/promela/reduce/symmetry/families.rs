@@ -82,12 +82,18 @@ impl<'a> Symmetry<'a> {
             |allows_scan, assumes_room| Self::of(program, start, &Observer { allows_scan, assumes_room, ..*observer });
         let size = |it: &Self| it.members().map(|(_, pids)| pids.len()).sum::<usize>();
         let is_complete = |it: &Self| it.families.iter().all(|family| family.members.is_ok());
+        let obstacles = |it: &Self| Vec::from_iter(it.families.iter().map(|it| it.members.as_ref().err().copied()));
         let mut best = with(false, false);
+        let first_obstacles = obstacles(&best);
         if observer.allows_scan && !is_complete(&best) {
             best = std::cmp::max_by_key(best, with(true, false), size);
         }
         if observer.assumes_room && !is_complete(&best) {
-            best = std::cmp::max_by_key(with(false, true), best, size);
+            let assuming = with(false, true);
+            // With no members either way, the obstacle to tell is the one that the assumption leaves.
+            if size(&assuming) > size(&best) || size(&best) == 0 && obstacles(&assuming) != first_obstacles {
+                best = assuming;
+            }
         }
         best
     }

@@ -50,7 +50,7 @@ use start::Start;
 use values::Domains;
 
 /// Why some processes are not known to be interchangeable.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct Obstacle {
     what: &'static str,
     span: Option<Span>,

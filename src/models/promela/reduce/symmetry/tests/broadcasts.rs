@@ -80,6 +80,30 @@ fn a_loop_is_symmetric_only_if_its_rounds_share_no_buffer_and_wait_for_no_messag
     }
 }
 
+#[test]
+fn a_buffer_with_a_second_name_sets_its_round_apart() {
+    let with = |alias: &str, read: &str| {
+        compile(&format!(
+            "chan box[5] = [1] of {{ bit }}; {alias} bit saw[5];
+            active [5] proctype P() {{ byte i; atomic {{ for (i : 0 .. 4) {{ saw[i] = len({read}); box[i] ! 1 }} }} }}"
+        ))
+    };
+    assert!(exists(&with("", "box[i]")));
+    assert!(!exists(&with("chan mid = box[2];", "mid")));
+}
+
+#[test]
+fn a_broadcast_is_not_blamed_for_another_obstacle() {
+    let model = compile(
+        "chan box[4] = [4] of { byte };
+        active [4] proctype P() { byte i, j; bit heard[4];
+            atomic { for (i : 0 .. 3) { box[i] ! _pid } }
+            do :: box[_pid] ? j -> assert(!heard[j]); heard[j] = 1 od }",
+    );
+    let described = describe(&model).concat();
+    assert!(described.contains("a variable has a cell for each pair of them at model.pml:2"), "{described}");
+}
+
 fn verify_broadcasts(rounds: usize) -> (Verdict, Option<String>) {
     let model = load(&format!(
         "chan box[5] = [1] of {{ bit }}; byte sent, got;
