@@ -85,6 +85,12 @@ pub fn program(seed: u64, allowed: Constructs) -> String {
         .program()
 }
 
+/// Picks from each pool that it is given, at random by `seed`.
+pub fn picker(seed: u64) -> impl FnMut(&[&'static str]) -> &'static str {
+    let mut random = fastrand::Rng::with_seed(seed);
+    move |pool| random.choice(pool).expect("a pool is not empty")
+}
+
 /// The seeds of a quick test. `SYNVEC_TEST_SCALE` multiplies their number, for a longer run by hand.
 pub fn seeds(count: u64) -> std::ops::Range<u64> {
     0..count * std::env::var("SYNVEC_TEST_SCALE").map_or(1, |scale| scale.parse().expect("the scale is a number"))

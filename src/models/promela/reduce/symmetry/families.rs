@@ -75,8 +75,8 @@ impl Observer<'_> {
 }
 
 impl<'a> Symmetry<'a> {
-    /// It has no families if they are too small to be of use. It has a scan, or else [assumes](Self::assumed) that sends find
-    /// room, only if that gives it more members.
+    /// It has no families if they are too small to be of use. It has members by a scan, or else by
+    /// [assuming](Self::assumed) that sends find room, only if that gives it more of them.
     pub fn find(program: &'a Program, start: &'a Start, observer: &Observer<'_>) -> Self {
         let with =
             |allows_scan, assumes_room| Self::of(program, start, &Observer { allows_scan, assumes_room, ..*observer });

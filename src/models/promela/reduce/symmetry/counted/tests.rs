@@ -47,8 +47,7 @@ const PROPERTIES: &[&str] = &[
 ];
 
 fn program(seed: u64) -> String {
-    let mut random = fastrand::Rng::with_seed(seed);
-    let mut pick = |pool: &[&'static str]| pool[random.usize(..pool.len())];
+    let mut pick = generated::picker(seed);
     let shape = pick(&["do :: A :: B :: C od", "do :: A; B :: C od", "do :: A; B; C od", "A; B; C"]);
     let part = |body: String, name: &str| {
         body.replace(name, &pick(STATEMENTS).replace("progress", &format!("progress{}", name.to_lowercase())))

@@ -41,8 +41,7 @@ const REACTIONS: &[&str] = &[
 ];
 
 fn program(seed: u64) -> String {
-    let mut random = fastrand::Rng::with_seed(seed);
-    let mut pick = |pool: &[&'static str]| pool[random.usize(..pool.len())];
+    let mut pick = generated::picker(seed);
     format!(
         "{DECLARATIONS} active [N] proctype P() {{ {LOCALS}
             end: do :: {} {{ {}; for (i : 0 .. N - 1) {{ {} }} }} :: {} od }}

@@ -126,8 +126,7 @@ const PROPERTIES: &[&str] = &[
 ];
 
 fn program(seed: u64) -> String {
-    let mut random = fastrand::Rng::with_seed(seed);
-    let mut pick = |pool: &[&'static str]| pool[random.usize(..pool.len())];
+    let mut pick = generated::picker(seed);
     let mut body = [pick(SYMMETRIC), pick(SYMMETRIC), pick(SYMMETRIC)];
     if seed % 2 == 1 {
         body[seed as usize / 2 % 3] = pick(ODD);
@@ -343,8 +342,7 @@ const CLIENTS: &[&str] = &[
 #[test]
 fn a_scan_proves_nothing_that_is_false() {
     let compare = |seed: u64| {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let mut pick = |pool: &[&'static str]| pool[random.usize(..pool.len())];
+        let mut pick = generated::picker(seed);
         let [first, second] = [(); 2].map(|()| pick(LOOPS).replace('R', pick(ROUNDS)));
         let ([a, b], again) = ([pick(CLIENTS), pick(&CLIENTS[..5])], pick(&["goto top", "skip"]));
         let text = format!(

@@ -35,8 +35,7 @@ const FORMULAS: &[&str] = &[
 #[test]
 fn generated_programs_keep_their_verdicts() {
     let compare = |seed: u64| {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let mut pick = |pool: &[&'static str]| pool[random.usize(..pool.len())];
+        let mut pick = generated::picker(seed);
         let (a, b) = (pick(&BODIES[..5]), pick(BODIES));
         let body = pick(&["do :: @ :: # od", "#; @", "do :: #; @ od"]).replace('@', a).replace('#', b);
         let text = format!(

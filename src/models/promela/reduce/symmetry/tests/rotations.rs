@@ -58,8 +58,7 @@ const FORMULAS: &[&str] =
     &["[] !flag[k]", "[] (flag[k] -> <> !flag[k])", "[] !(flag[k] && !flag[1])", "[] ({ top !F + k } -> <> flag[k])"];
 
 fn ring(seed: u64) -> String {
-    let mut random = fastrand::Rng::with_seed(seed);
-    let mut pick = |pool: &[&'static str]| pool[random.usize(..pool.len())];
+    let mut pick = generated::picker(seed);
     let (a, b) = (pick(STATEMENTS), pick(if seed % 2 == 1 { ODD } else { STATEMENTS }).replace("got:", ""));
     let body = pick(&["do :: A :: B od", "do :: A; B od", "A; B"]).replace('A', "@").replace('B', &b).replace('@', a);
     let forks = if body.contains("fork") {

@@ -63,8 +63,7 @@ const FORMULAS: &[&str] =
 const PROPERTIES: &[&str] = &["[true*] <true> true", "[true*] <true*> `f`", "[true* . { line ?b:nat !HIGH }] false"];
 
 fn program(seed: u64) -> String {
-    let mut random = fastrand::Rng::with_seed(seed);
-    let mut pick = |pool: &[&'static str]| pool[random.usize(..pool.len())];
+    let mut pick = generated::picker(seed);
     let (choice, [a, b, c]) = (pick(CHOICES), [(); 3].map(|()| pick(STATEMENTS)));
     let d = pick(if seed % 2 == 1 { ODD } else { STATEMENTS });
     let shapes = ["do :: @; # :: $ od", "do :: @; #; $ od", "@; #; $"];
