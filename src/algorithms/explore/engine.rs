@@ -193,7 +193,7 @@ impl<'a> Engine<'a> {
                 self.codec = codec.tidied();
                 return self.rebuild(&old, self.owners.len(), limits);
             }
-            self.queue.rewrite(codec.key_words(), |keys| codec.translate(&old, keys));
+            self.queue.widen(codec.key_words());
         }
         each(&mut self.owners, self.queue.len() > 16 * MIN_SHARDED_STATES, |owner| owner.shard.widen(codec, limits))
     }

@@ -116,7 +116,7 @@ pub fn on_threads<T: Send>(threads: usize, job: impl FnOnce() -> T + Send) -> T 
 #[test]
 fn counts_and_numbering_are_those_of_a_plain_search() {
     for (states, width, threads) in
-        [(50, 1, 1), (60_000, 1, 3), (20_000, 2, 2), (9000, 4, 1), (9000, 7, 2), (4000, 20, 3)]
+        [(50, 1, 1), (60_000, 1, 3), (20_000, 2, 2), (9000, 4, 1), (9000, 7, 2), (4000, 20, 3), (3000, 141, 2)]
     {
         let system = Noisy::new(states, width);
         let (order, _) = system.naive_order();

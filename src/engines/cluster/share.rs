@@ -136,7 +136,7 @@ impl OwnedStates {
     /// Follows `codec`, which is `old` with more bits.
     pub fn widen(&mut self, old: &Codec, codec: &Codec, limits: &Limits) -> Result<(), Stop> {
         if codec.key_words() > old.key_words() {
-            self.queue.rewrite(codec.key_words(), |keys| codec.translate(old, keys));
+            self.queue.widen(codec.key_words());
         }
         each(&mut self.parts, true, |part| part.shard.widen(codec, limits))
     }

@@ -142,13 +142,13 @@ impl<'a> Pass<'a> {
 
     /// New bits go on top of the keys, so the filters stay valid.
     fn learn_new_bits(&mut self, active_chunks: usize) {
-        let old = self.codec.clone();
+        let old_words = self.codec.key_words();
         self.chunks.iter().for_each(|chunk| self.codec.learn(&chunk.changed));
-        if self.codec.key_words() > old.key_words() {
+        if self.codec.key_words() > old_words {
             for chunk in &mut self.chunks[..active_chunks] {
                 chunk.assign(chunk.states.clone(), self.sizes.threads);
             }
-            self.queue.rewrite(self.codec.key_words(), |keys| self.codec.translate(&old, keys));
+            self.queue.widen(self.codec.key_words());
         }
     }
 

@@ -39,7 +39,8 @@ pub struct Codec {
 
 impl Codec {
     pub fn new(initial: State) -> Self {
-        let tiled_initial = initial.repeat(TILE_WORDS.div_ceil(8 * initial.len()) * 8);
+        let copies = if initial.len() < TILE_WORDS { TILE_WORDS.div_ceil(8 * initial.len()) * 8 } else { 1 };
+        let tiled_initial = initial.repeat(copies);
         let (known, tiled_unknown) = (vec![0; initial.len()], vec![!0; tiled_initial.len()]);
         let (segments, key_parts) = Default::default();
         Self { initial, known, segments, bits: 0, edition: 0, key_parts, tiled_initial, tiled_unknown }
@@ -58,13 +59,19 @@ impl Codec {
         self.bits
     }
 
+    /// A wide key has up to an eighth of spare words on top, so that keys are seldom widened however long bits keep coming.
     pub fn key_words(&self) -> usize {
+        let used = self.used_words();
+        used.next_multiple_of(1 << used.ilog2().saturating_sub(3))
+    }
+
+    fn used_words(&self) -> usize {
         self.bits.div_ceil(64).max(1)
     }
 
     /// How many segments [`Self::tidied`] would save, about.
     pub fn spare_segments(&self) -> usize {
-        let needed = self.known.iter().filter(|&&mask| mask != 0).count() + self.key_words() - 1;
+        let needed = self.known.iter().filter(|&&mask| mask != 0).count() + self.used_words() - 1;
         self.segments.len().saturating_sub(needed)
     }
 
