@@ -15,8 +15,9 @@ use crate::core::lts::{Batch, State, Stepper, System};
 use crate::models::promela::ir::*;
 use crate::models::promela::{Layout, Promela, PromelaSystem};
 
-/// The most steps before the last `run`.
+/// The most steps before the last `run`, and the most words of their states, which are kept.
 const MAX_STEPS: usize = 1 << 12;
+const MAX_WORDS: usize = 1 << 23;
 
 /// A process that starts others while they can move, and that is let go first. See [`super::overtaking`].
 pub struct Overtaker {
@@ -100,8 +101,11 @@ impl Start {
                 let taken = moves.and_then(|moves| machine.take_steps(&state, moves, &mut batch, |_, _| {}));
                 goes_on = pid == parent.0 && taken.is_ok() && is_only(&batch);
             }
-            if !goes_on || earlier.len() == MAX_STEPS {
+            if !goes_on {
                 return Err(Obstacle { what: Overtaker::OBSTACLE, span });
+            }
+            if earlier.len() == MAX_STEPS || earlier.len() * state.len() > MAX_WORDS {
+                return Err(Obstacle { what: "too many steps come before the last `run`", span });
             }
             is_silent &= batch.labels()[0].is_tau();
             earlier.push(std::mem::replace(&mut state, batch.state(0).into()));

@@ -394,6 +394,19 @@ fn processes_that_init_starts_at_once_are_symmetric_in_their_parameters() {
 }
 
 #[test]
+fn a_start_is_given_up_once_its_states_take_too_much_memory() {
+    let described = |cells: usize| {
+        describe(&compile(&format!(
+            "int table[{cells}]; bit x; proctype P() {{ do :: x = !x od }}
+            init {{ short i; for (i : 0 .. 999) {{ table[i] = 1 }}; atomic {{ for (i : 1 .. 5) {{ run P() }} }} }}"
+        )))
+        .concat()
+    };
+    assert_eq!(described(1000), "5 processes P, symmetric");
+    assert!(described(10_000).contains("too many steps come before the last `run`"));
+}
+
+#[test]
 fn the_sizes_of_the_orbits_add_up_to_the_literal_counts() {
     let mut compared = 0;
     for seed in generated::seeds(150) {
