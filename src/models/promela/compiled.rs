@@ -152,7 +152,8 @@ impl Promela {
             (idle, words) = (idle + 1, words + batch.words().len());
         }
         drop(machine);
-        self.expected_slots = if self.max_slots <= 2 * seen + 4 { self.max_slots } else { seen };
+        // The walk may have ended before the first `run`, and a model with one slot is never split.
+        self.expected_slots = if self.max_slots <= 2 * seen + 4 { self.max_slots } else { seen.max(2) };
         self.blank = blank;
         Ok(())
     }

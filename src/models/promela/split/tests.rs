@@ -66,6 +66,16 @@ fn processes_buffers_and_shared_cells_are_components() {
 }
 
 #[test]
+fn a_model_that_starts_its_processes_late_is_not_taken_for_one_process() {
+    let model = generated::load(
+        "proctype p() { do :: skip od }
+        init { byte i; for (i : 1 .. 200) { skip }; i = 0; do :: i < 3 -> run p(); i++ :: else -> break od }",
+    );
+    let hierarchy = model.frontend().hierarchy(&Limits::default()).unwrap();
+    assert_eq!(hierarchy.err().map(|Indivisible(reason)| reason), None);
+}
+
+#[test]
 fn processes_that_init_starts_in_a_loop_are_components() {
     let ring = |open: &str| {
         format!(
