@@ -87,8 +87,9 @@ impl PromelaSystem<'_> {
         let frames = layout.processes(state).map(|(pid, at)| (Some((pid, at)), &program.proctype_at(at).locals));
         for (owner, region) in std::iter::once((None, &program.globals)).chain(frames) {
             let (start, is_new) = (self.start_of(owner), is_new(owner.map(|(pid, _)| pid)));
+            let may_show = |offset: u32, bytes| is_new || has_changed(start + offset as usize, bytes);
             for (index, variable) in region.variables.iter().enumerate() {
-                if !is_new && !has_changed(start + variable.offset as usize, variable.bytes) {
+                if !may_show(variable.offset, variable.bytes) {
                     continue;
                 }
                 let earlier =
@@ -98,7 +99,7 @@ impl PromelaSystem<'_> {
                     namesakes => format!("{}#{}", variable.name, namesakes + 1),
                 };
                 let prefix = owner.map(|(pid, location)| program.actor(pid, location) + ":").unwrap_or_default();
-                for cell in variable.shape.cells(&program.records, &name, variable.offset) {
+                for cell in variable.shape.cells_where(&program.records, &name, variable.offset, &may_show) {
                     let at = start + cell.offset as usize;
                     let value = cell.scalar.read(state, at);
                     let text = show(cell.meaning, value);

@@ -110,16 +110,28 @@ impl Shape {
 
     /// The scalars of a value of this shape that is called `name` and lies at `offset`, in order.
     pub fn cells(&self, records: &[Record], name: &str, offset: u32) -> Vec<Cell> {
+        self.cells_where(records, name, offset, &|_, _| true)
+    }
+
+    /// Leaves out each element of an array that is not `wanted`, by its offset and its size, and spells no name in it.
+    pub fn cells_where(
+        &self,
+        records: &[Record],
+        name: &str,
+        offset: u32,
+        wanted: &impl Fn(u32, u32) -> bool,
+    ) -> Vec<Cell> {
         match self {
             &Self::Scalar(scalar, meaning) => vec![Cell { name: name.to_owned(), offset, scalar, meaning }],
             Self::Array(element, length) => {
                 let stride = element.bytes(records);
-                let cells = |index| element.cells(records, &format!("{name}[{index}]"), offset + index * stride);
-                (0..*length).flat_map(cells).collect()
+                let start = |index| offset + index * stride;
+                let cells = |index| element.cells_where(records, &format!("{name}[{index}]"), start(index), wanted);
+                (0..*length).filter(|&index| wanted(start(index), stride)).flat_map(cells).collect()
             }
             Self::Record(record) => {
                 let cells = |field: &Variable| {
-                    field.shape.cells(records, &format!("{name}.{}", field.name), offset + field.offset)
+                    field.shape.cells_where(records, &format!("{name}.{}", field.name), offset + field.offset, wanted)
                 };
                 records[*record].fields.iter().flat_map(cells).collect()
             }

@@ -2,7 +2,10 @@
 //!
 //! Where a process can rest decides the number of states, so the nodes are those that Spin has.
 
+use std::cmp::Reverse;
+
 use formats::promela::Span;
+use rustc_hash::FxHashMap;
 
 use crate::models::promela::ir::{Action, Flags};
 
@@ -57,6 +60,8 @@ pub struct Graph {
     pub context: Context,
     /// Each `goto`, and the label that it names.
     pub gotos: Vec<(NodeId, String)>,
+    /// The nodes that have each label.
+    labelled: FxHashMap<String, Vec<NodeId>>,
     pub numbered: u32,
     /// The body is that of a `D_proctype`.
     pub is_deterministic: bool,
@@ -101,17 +106,19 @@ impl Graph {
         }
     }
 
-    /// The node with this label that is nearest, in blocks, to `from`.
+    pub fn add_label(&mut self, node: NodeId, label: &str) {
+        self.nodes[node].labels.push(label.to_owned());
+        self.labelled.entry(label.to_owned()).or_default().push(node);
+    }
+
+    /// The first of the nodes with this label that are nearest, in blocks, to `from`.
     pub fn find_label(&self, label: &str, from: &Context) -> Option<NodeId> {
         let nearness = |&node: &NodeId| {
             let blocks = &self.nodes[node].context.blocks;
             let shared = blocks.iter().zip(&from.blocks).take_while(|(ours, theirs)| ours == theirs).count();
-            (shared, shared == blocks.len())
+            (shared, shared == blocks.len(), Reverse(node))
         };
-        (0..self.nodes.len())
-            .rev()
-            .filter(|&node| self.nodes[node].labels.iter().any(|own| own == label))
-            .max_by_key(nearness)
+        self.labelled.get(label)?.iter().copied().max_by_key(nearness)
     }
 
     /// Lets a process rest at a label, which on a jump it would pass over.

@@ -130,7 +130,7 @@ impl<'a> Lowerer<'a> {
             if twin.is_some_and(|twin| self.graph.nodes[twin].context.blocks == self.graph.context.blocks) {
                 return self.error(label.span, format!("the label `{}` is declared twice", label.text));
             }
-            self.graph.nodes[node].labels.push(label.text.clone());
+            self.graph.add_label(node, &label.text);
         }
         Ok(Some(chain))
     }
