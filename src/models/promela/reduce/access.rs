@@ -6,7 +6,7 @@ const WORDS: usize = 4;
 const BITS: usize = 64 * WORDS;
 
 /// A set of resources. The first ones have a bit each, so most sets allocate nothing.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 struct Resources {
     first: [u64; WORDS],
     /// In ascending order, with a gap between each two.
@@ -31,7 +31,16 @@ impl Resources {
         let size = |set: &Self| (set.first, set.later.iter().map(ExactSizeIterator::len).sum::<usize>());
         let before = size(self);
         (0..WORDS).for_each(|word| self.first[word] |= other.first[word]);
-        other.later.iter().for_each(|range| self.add(range.clone()));
+        self.later.extend_from_slice(&other.later);
+        // A stable sort merges two ascending runs in linear time.
+        self.later.sort_by_key(|range| range.start);
+        self.later.dedup_by(|next, last| {
+            let touches = next.start <= last.end;
+            if touches {
+                last.end = last.end.max(next.end);
+            }
+            touches
+        });
         size(self) != before
     }
 
@@ -45,7 +54,7 @@ impl Resources {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Access {
     /// All that is read or written.
     used: Resources,
@@ -84,6 +93,9 @@ fn resources_are_told_apart_exactly() {
             (set, twin)
         });
         assert_eq!(own.meets(&other), !own_twin.is_disjoint(&other_twin));
-        assert_eq!(own.clone().include(&other), !other_twin.is_subset(&own_twin));
+        let (mut both, mut one_by_one) = (own.clone(), own);
+        assert_eq!(both.include(&other), !other_twin.is_subset(&own_twin));
+        other_twin.into_iter().for_each(|resource| one_by_one.add(resource..resource + 1));
+        assert_eq!(both, one_by_one);
     }
 }

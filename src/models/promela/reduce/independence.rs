@@ -75,6 +75,8 @@ pub struct Independence<'a> {
     pub consumes: Vec<bool>,
     /// By location, whether a step from it may start a process.
     pub starts: Vec<bool>,
+    /// By location, the first one of its proctype whose steps read and write the same.
+    pub first_alike: Vec<usize>,
     pub selectors: Selectors,
     /// No one can tell when a finished process is removed.
     reclaims: bool,
@@ -149,6 +151,7 @@ impl<'a> Independence<'a> {
             sticky: vec![false; program.locations.len()],
             consumes: vec![false; program.locations.len()],
             starts: vec![false; program.locations.len()],
+            first_alike: Vec::from_iter(0..program.locations.len()),
             selectors: Selectors::new(program),
             reclaims: liveness.reclaims,
             probes: program.edges.iter().any(is_probe),
@@ -384,6 +387,10 @@ impl<'a> Independence<'a> {
             return;
         }
         let (location_accesses, atomic) = (self.location_accesses(id, None), self.flow(id, |edge| edge.keeps_control));
+        let mut firsts = FxHashMap::default();
+        for (at, LocationAccess { step, .. }) in (first..).zip(&location_accesses) {
+            self.first_alike[at] = *firsts.entry(step).or_insert(at);
+        }
         // Each location comes after those that its atomic edges lead to.
         for component in tarjan_scc(&atomic) {
             let [node] = component[..] else { continue };

@@ -16,6 +16,8 @@ const MAX_MERGED: usize = 200;
 const SAMPLE: (usize, usize) = (1500, 200_000);
 /// A location is given up if a walk finds it independent less often than once in so many visits.
 const PATIENCE: u32 = 16;
+/// So is one that is alike to others which the walk has visited so often in all, and never found independent.
+const POOLED_PATIENCE: u32 = 256;
 const MANY_PROCESSES: usize = 16;
 
 /// The profile that a slot last had.
@@ -120,7 +122,16 @@ impl<'a> ReducedStepper<'a> {
             let goes_on = self.machine.successors(&state, &mut batch).is_ok() && !batch.is_empty();
             state.copy_from_slice(if goes_on { batch.state(random.usize(..batch.len())) } else { &initial });
         }
-        let is_hopeless = |&location: &usize| tallies[location].0 > PATIENCE * (tallies[location].1 + 1);
+        // In a large program each location has few visits, so those with the same accesses are also judged together.
+        let (first_alike, mut pooled) = (&self.independence().first_alike, vec![(0, 0); tallies.len()]);
+        for (&first, (visits, successes)) in first_alike.iter().zip(&tallies) {
+            pooled[first] = (pooled[first].0 + visits, pooled[first].1 + successes);
+        }
+        let is_hopeless = |&location: &usize| {
+            let is_conditional = self.independence().dependences[location] == Dependence::Conditional;
+            tallies[location].0 > PATIENCE * (tallies[location].1 + 1)
+                || is_conditional && matches!(pooled[first_alike[location]], (POOLED_PATIENCE.., 0))
+        };
         (0..tallies.len()).filter(is_hopeless).collect()
     }
 
