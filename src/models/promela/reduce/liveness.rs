@@ -74,7 +74,14 @@ impl Flow<'_> {
         match expr {
             Expr::Load(place) => place.subscripts.iter().for_each(|subscript| self.read(&subscript.index, live)),
             Expr::Unary(_, inner) => self.risk(inner, live),
-            Expr::Binary(BinaryOp::Equal | BinaryOp::NotEqual, both) => both.iter().for_each(|it| self.risk(it, live)),
+            Expr::Binary(BinaryOp::Divide | BinaryOp::Remainder, both) => {
+                self.risk(&both[0], live);
+                self.read(&both[1], live);
+            }
+            // These evaluate both operands whatever their values, and never fail themselves.
+            Expr::Binary(op, both) if !matches!(op, BinaryOp::And | BinaryOp::Or) => {
+                both.iter().for_each(|operand| self.risk(operand, live));
+            }
             _ if expr.may_fail() => self.read(expr, live),
             _ => {}
         }

@@ -116,6 +116,27 @@ fn a_counter_that_nothing_tests_adds_no_states() {
 }
 
 #[test]
+fn counters_in_an_array_add_no_states_unless_a_run_time_error_can_depend_on_them() {
+    let model = |step: &str| {
+        format!("byte n[2], other[2]; bit t; active [2] proctype p() {{ do :: t == _pid -> {step}; t = !t od }}")
+    };
+    for step in ["n[_pid]++", "n[_pid] = (n[_pid] * 5 + 1) % 64", "n[t] = n[t] / (t + 1) + 1"] {
+        let (literal, reduced) = sizes(&model(step));
+        assert!(literal > 100 && reduced <= 6, "{step}: {reduced} of {literal} states are left");
+    }
+    for risk in [
+        "9 / (n[_pid] - 7) + 1",
+        "other[n[_pid] / 9] + 1",
+        "1 + (n[_pid] == 9 && other[t + 2])",
+        "1 + (n[_pid] < 9 || other[t + 2])",
+        "1 + (n[_pid] == 9 -> other[t + 2] : 0)",
+    ] {
+        // Both fail, or `compare` would panic.
+        assert_eq!(compare(&compile(&model(&format!("n[_pid]++; other[_pid] = {risk}")))), None, "{risk}");
+    }
+}
+
+#[test]
 fn becoming_ready_for_a_rendezvous_is_not_local_if_a_sender_can_notice() {
     sizes(
         "chan c = [0] of { bit }; active proctype late() { skip; end: c ? 1 }
@@ -153,7 +174,8 @@ fn a_global_that_each_step_writes_before_it_reads_adds_no_states() {
         format!(
             "byte cell[2], spare; active [2] proctype p() {{
                 do :: {block} {{ spare = cell[1 - _pid]; {guard} cell[_pid] = (spare + cell[_pid] + 1) % 4 }}
-                   :: {block} {{ spare = cell[_pid]; cell[_pid] = spare / 2 }} od }}"
+                   :: {block} {{ spare = cell[_pid]; cell[_pid] = spare / 2 }}
+                   :: cell[_pid] > 3 od }}"
         )
     };
     assert_eq!([sizes(&model("d_step", "")).1, sizes(&model("atomic", "")).1], [15, 15]);
