@@ -89,4 +89,6 @@ pub struct Hierarchy {
     pub may_fail: bool,
     /// Some steps give way to others, which the network does not show. So it has more steps than the model.
     pub has_priorities: bool,
+    /// The components end at guessed bounds, so the network may have fewer steps than the model.
+    pub is_bounded: bool,
 }

@@ -54,6 +54,7 @@ impl Frontend for FlatModel {
             merges: Vec::new(),
             may_fail: false,
             has_priorities: false,
+            is_bounded: false,
         }))
     }
 

@@ -28,6 +28,9 @@ pub struct Info {
     pub format: Format,
     /// Each merge of a Promela model's parts and its cause, or why the model is one component.
     pub merges: Vec<String>,
+    /// The components end at guessed bounds, so the model may have more than is shown.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_bounded: bool,
     /// For each large family of processes, which are interchangeable, or why none are known to be.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub symmetries: Vec<String>,
@@ -91,9 +94,18 @@ impl Info {
     pub(crate) fn new(model: &Model, hierarchy: Result<Hierarchy, Indivisible>) -> Result<Self, Diagnostic> {
         let (format, name) = (model.format(), model.name().to_owned());
         let symmetries = model.frontend().symmetries();
+        let is_bounded = hierarchy.as_ref().is_ok_and(|hierarchy| hierarchy.is_bounded);
         let (flat, merges) = match (model.source(), hierarchy) {
             (_, Err(Indivisible(reason))) => {
-                return Ok(Self { format, merges: vec![reason], symmetries, leaves: 1, network: None, name });
+                return Ok(Self {
+                    format,
+                    merges: vec![reason],
+                    is_bounded,
+                    symmetries,
+                    leaves: 1,
+                    network: None,
+                    name,
+                });
             }
             (Source::Network(network), _) => (network.flat.clone(), Vec::new()),
             (_, Ok(Hierarchy { network, merges, .. })) => (Flat::new(network)?.into(), merges),
@@ -108,7 +120,7 @@ impl Info {
             size: NetInfo::new(network, network.root()).size,
             tree: tree(network),
         };
-        Ok(Self { format, merges, symmetries, leaves: flat.leaves.len(), network: Some(info), name })
+        Ok(Self { format, merges, is_bounded, symmetries, leaves: flat.leaves.len(), network: Some(info), name })
     }
 }
 
@@ -139,6 +151,9 @@ impl Display for Info {
             writeln!(f, "\nflattened: {leaves}, {}", counted(vectors, "vector"))?;
         }
         self.merges.iter().try_for_each(|merge| writeln!(f, "merged {merge}"))?;
+        if self.is_bounded {
+            writeln!(f, "the components end at guessed bounds, which composition widens if a run passes them")?;
+        }
         if !parameters.is_empty() {
             let values =
                 parameters.iter().map(|(name, value)| format!("{name} = {}", value.as_str().unwrap_or_default()));

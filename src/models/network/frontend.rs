@@ -184,7 +184,7 @@ impl Frontend for NetworkModel {
         if !self.relabelling.is_identity() {
             network = Arc::new(Arc::unwrap_or_clone(network).relabelled(&self.relabelling));
         }
-        Ok(Ok(Hierarchy { network, merges: Vec::new(), may_fail: false, has_priorities: false }))
+        Ok(Ok(Hierarchy { network, merges: Vec::new(), may_fail: false, has_priorities: false, is_bounded: false }))
     }
 
     fn actor_count(&self) -> usize {

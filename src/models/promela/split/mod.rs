@@ -197,6 +197,12 @@ impl Split {
         let may_fail =
             joints.extract_if(.., |joint| labels.get(joint.label).marker() == Some(Marker::Fault)).count() > 0;
         let (network, _) = assemble::network(name, self.probes.program(), &self.partition, self.found, None);
-        Hierarchy { network: Arc::new(network), merges: self.merges, may_fail, has_priorities }
+        Hierarchy {
+            network: Arc::new(network),
+            merges: self.merges,
+            may_fail,
+            has_priorities,
+            is_bounded: self.is_bounded,
+        }
     }
 }

@@ -76,6 +76,16 @@ fn a_model_that_starts_its_processes_late_is_not_taken_for_one_process() {
 }
 
 #[test]
+fn info_says_where_the_components_end_at_a_guess() {
+    let info = |body: &str| {
+        let text = format!("int i; active proctype p() {{ {body} }} active proctype q() {{ i < 0 }}");
+        generated::load(&text).info(&Limits::default(), &()).unwrap()
+    };
+    assert!(!info("i = 3").is_bounded);
+    assert!(info("for (i : 1 .. 1000000) { skip }").to_string().contains("guessed bounds"));
+}
+
+#[test]
 fn processes_that_init_starts_in_a_loop_are_components() {
     let ring = |open: &str| {
         format!(
