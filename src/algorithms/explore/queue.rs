@@ -90,6 +90,9 @@ impl Queue {
     /// Puts zero words on top of each key, which is right for a codec that has only learnt more bits.
     pub fn widen(&mut self, key_words: usize) {
         let old = self.key_words;
+        if key_words == old {
+            return;
+        }
         self.rewrite(key_words, |keys| {
             let mut wider = vec![0; keys.len() / old * key_words];
             wider.chunks_mut(key_words).zip(keys.chunks(old)).for_each(|(wide, key)| wide[..old].copy_from_slice(key));

@@ -218,13 +218,10 @@ impl<'a> Engine<'a> {
         if statuses.iter().all(|status| !status.in_level) {
             self.level_end = self.share.queue.len();
         }
-        let (mut progress, mut old) = (Progress::Going, None);
+        let (mut progress, edition) = (Progress::Going, self.codec.edition());
         for news in statuses.into_iter().filter_map(|status| status.news) {
             match (news, &progress) {
-                (News::Bits(bits), _) => {
-                    old.get_or_insert_with(|| self.codec.clone());
-                    self.codec.learn(&bits);
-                }
+                (News::Bits(bits), _) => self.codec.learn(&bits),
                 (News::Halt(at), Progress::Going | Progress::Goal(_)) => progress = Progress::Halt(at),
                 (News::Goal(at), Progress::Going) => progress = Progress::Goal(at),
                 _ => {}
@@ -238,7 +235,9 @@ impl<'a> Engine<'a> {
             *self = Self { may_tidy: self.may_tidy, ..fresh };
             return Ok(Progress::Going);
         }
-        old.map_or(Ok(()), |old| self.share.widen(&old, &self.codec, limits))?;
+        if self.codec.edition() != edition {
+            self.share.widen(&self.codec, limits)?;
+        }
         Ok(progress)
     }
 }

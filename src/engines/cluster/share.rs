@@ -133,11 +133,9 @@ impl OwnedStates {
         self.parts[0].shard.can_widen(codec)
     }
 
-    /// Follows `codec`, which is `old` with more bits.
-    pub fn widen(&mut self, old: &Codec, codec: &Codec, limits: &Limits) -> Result<(), Stop> {
-        if codec.key_words() > old.key_words() {
-            self.queue.widen(codec.key_words());
-        }
+    /// Follows `codec`, which has learnt more bits.
+    pub fn widen(&mut self, codec: &Codec, limits: &Limits) -> Result<(), Stop> {
+        self.queue.widen(codec.key_words());
         each(&mut self.parts, true, |part| part.shard.widen(codec, limits))
     }
 }
